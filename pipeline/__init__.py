@@ -1,0 +1,1 @@
+"""schedforge: one short recipe in; a kube-scheduler that anyone can rebuild byte for byte out."""

@@ -1,0 +1,1 @@
+"""Errors, digests, whole files, the cache and progress events."""
