@@ -1,0 +1,1 @@
+"""Go's formats and protocols, its toolchain and its command."""

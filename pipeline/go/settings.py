@@ -1,0 +1,51 @@
+"""The user's Go settings about the network, found as Go finds them but with no need to run it."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+_NETWORK_KEYS = (
+    *("GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB"),
+    *("GOINSECURE", "GOVCS", "GOAUTH", "GOMODCACHE", "GOPATH"),
+)
+
+
+def network_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """A variable that is not empty wins over `go env -w`, which wins over an installed Go's defaults."""
+    defaults = next((_read_env_file(root / "go.env") for root in installed_roots(environ)), {})
+    layers = (defaults, _read_env_file(_user_env_file(environ)), environ)
+    settings = {key: layer[key] for layer in layers for key in _NETWORK_KEYS if layer.get(key)}
+    if private := settings.get("GOPRIVATE"):
+        settings = {"GONOPROXY": private, "GONOSUMDB": private} | settings
+    return settings
+
+
+def installed_roots(environ: Mapping[str, str]) -> Iterator[Path]:
+    """Each Go installation that GOROOT or PATH leads to, or that `golang.org/dl` put under ~/sdk."""
+    folders = filter(None, environ.get("PATH", "").split(os.pathsep))
+    candidates = [
+        *([Path(environ["GOROOT"])] if environ.get("GOROOT") else []),
+        *(Path(folder, "go").resolve().parent.parent for folder in folders if os.access(f"{folder}/go", os.X_OK)),
+        *(sorted(Path(environ["HOME"], "sdk").glob("go1.*")) if environ.get("HOME") else []),
+    ]
+    for root in dict.fromkeys(candidates):
+        if os.access(root / "VERSION", os.R_OK) and os.access(root / "bin/go", os.X_OK):
+            yield root.absolute()
+
+
+def _user_env_file(environ: Mapping[str, str]) -> Path:
+    if named := environ.get("GOENV"):
+        return Path(os.devnull if named == "off" else named)
+    home = Path(environ.get("HOME", os.devnull))
+    if sys.platform == "darwin":
+        return home / "Library/Application Support/go/env"
+    return Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "go/env")
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    try:
+        lines = path.read_text(errors="replace").splitlines()
+    except OSError:
+        return {}
+    return {key: value for key, _, value in (line.partition("=") for line in lines)}

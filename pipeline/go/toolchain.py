@@ -1,0 +1,188 @@
+"""The Go toolchain, pinned by the `h1` that it has as the module golang.org/toolchain."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipeline.core import files, limits, machine
+from pipeline.core.context import Context
+from pipeline.core.digests import Listing, differences, format_listing, hash_tree, parse_listing, sha256
+from pipeline.core.errors import MachineError, PipelineError, VerificationError
+from pipeline.core.text import listed
+from pipeline.go import dirhash
+from pipeline.go.settings import installed_roots
+
+if TYPE_CHECKING:
+    from pipeline.go.command import Go
+
+MODULE = "golang.org/toolchain"
+
+_LEFT_OUT = re.compile(r"(api|doc|misc|test|bin|pkg|\.git|\.github)/|\.gitattributes$|\.gitignore$|VERSION\.cache$")
+_TOOLS = "asm|cgo|compile|cover|fix|link|preprofile|vet"
+
+
+class Pin(NamedTuple):
+    version: str  # such as 1.26.8
+    host: str  # such as linux-amd64
+    h1: str
+
+    @property
+    def module_version(self) -> str:
+        return f"v0.0.1-go{self.version}.{self.host}"
+
+    @property
+    def key(self) -> str:
+        """A name for all that is cached for this toolchain. Go itself would trust the version string."""
+        return dirhash.to_hex(self.h1)[:32]
+
+
+class Toolchain(NamedTuple):
+    pin: Pin
+    root: Path
+    listing: Listing  # the files that the digest covers, named as on disk
+
+
+def is_executable(name: str) -> bool:
+    return name.startswith(("bin/", "pkg/tool/"))
+
+
+def covered_files(root: Path, host: str, memo: Path | None = None) -> Listing:
+    """The files of an installation that cmd/distpack puts in the module."""
+    kept = re.compile(rf"bin/(go|gofmt)$|pkg/include/|pkg/tool/{host.replace('-', '_')}/({_TOOLS})$")
+
+    def is_covered(name: str) -> bool:
+        return (not _LEFT_OUT.match(name) or bool(kept.match(name))) and not name.endswith(".DS_Store")
+
+    listing = hash_tree(root, keep=is_covered, memo=memo)
+    # When `go` unpacks the module it copies each _go.mod to go.mod. A copy that was edited stays, and so counts.
+    for name in [name for name in listing if name.endswith("/_go.mod")]:
+        if listing.get(name.removesuffix("_go.mod") + "go.mod") == listing[name]:
+            del listing[name]
+    return listing
+
+
+def module_h1(listing: Mapping[str, str], pin: Pin) -> str:
+    renamed = {name[:-6] + "_go.mod" if name.endswith("/go.mod") else name: listing[name] for name in listing}
+    return dirhash.h1(renamed, f"{MODULE}@{pin.module_version}/") if len(renamed) == len(listing) else ""
+
+
+def matches(root: Path, listing: Listing, pin: Pin) -> bool:
+    """Whether these are the pinned files.
+
+    Images often change the default GOTOOLCHAIN in go.env and nothing else. We always set that variable, so the two
+    spellings are one toolchain.
+    """
+    return any(module_h1(spelling, pin) == pin.h1 for spelling in _spellings(root, listing))
+
+
+def _spellings(root: Path, listing: Listing) -> Iterator[Listing]:
+    yield listing
+    if (root / "go.env").is_file():
+        for default in (b"auto", b"local"):
+            defaults = re.sub(rb"(?m)^(GOTOOLCHAIN=)(auto|local)$", rb"\1" + default, (root / "go.env").read_bytes())
+            yield listing | {"go.env": sha256(defaults)}
+
+
+def installed_version(root: Path) -> str:
+    return (root / "VERSION").read_text(errors="replace").partition("\n")[0].strip().removeprefix("go")
+
+
+def installed_pin(context: Context, version: str) -> Pin | None:
+    """The digest of the first installed Go of this version."""
+    for root in installed_roots(context.environ):
+        if installed_version(root) == version:
+            pin = Pin(version, machine.host(), "")
+            return pin._replace(h1=module_h1(covered_files(root, pin.host, context.cache.memo(root)), pin))
+    return None
+
+
+def any_installed(context: Context) -> "Go | None":
+    """For work that decides no byte of a binary."""
+    from pipeline.go.command import Go
+
+    return next((Go(root, context) for root in installed_roots(context.environ)), None)
+
+
+def find(context: Context, pin: Pin, *, reread: bool = False) -> Toolchain | list[str]:
+    """The pinned toolchain if it is on this machine; otherwise what is wrong with each that claims to be it."""
+    record = context.cache.area("toolchains") / f"{pin.key}.files"
+    installed = installed_roots(context.environ) if pin.host == machine.host() else ()
+    objections = []
+    for root in (*installed, record.with_suffix("")):
+        if not (root / "VERSION").is_file() or installed_version(root) != pin.version:
+            continue
+        listing = covered_files(root, pin.host, None if reread else context.cache.memo(root))
+        if matches(root, listing, pin):
+            if not record.exists():
+                files.write_atomically(record, format_listing(listing))
+            return Toolchain(pin, root, listing)
+        changes = differences(parse_listing(record.read_bytes()), listing) if record.exists() else []
+        cause = listed(map(str, changes), 5) if changes else f"its digest is {module_h1(listing, pin)}"
+        objections.append(f"the Go {pin.version} at {root} is not the locked toolchain: {cause}")
+    return objections
+
+
+def acquire(context: Context, pin: Pin, *, reread: bool = False) -> Toolchain:
+    """An installed Go whose digest matches, or else a download. With `reread`, no remembered hash is trusted."""
+    found = find(context, pin, reread=reread)
+    if isinstance(found, Toolchain):
+        return found
+    from pipeline.go.proxy import NotFoundError
+
+    try:
+        downloaded = _download(context, pin)
+    except (NotFoundError, MachineError) as error:
+        raise _unobtainable(pin, found, error) from None
+    for objection in found:
+        context.events.warn(objection)
+    return downloaded
+
+
+def _unobtainable(pin: Pin, objections: list[str], error: PipelineError) -> PipelineError:
+    failure = f"Go {pin.version} for {pin.host} could not be downloaded: {error.reason}"
+    hint = f"install the official Go {pin.version}, or set GOPROXY to a proxy that serves {MODULE}"
+    return (
+        VerificationError(objections[0], hint=hint, detail=failure) if objections else MachineError(failure, hint=hint)
+    )
+
+
+def _download(context: Context, pin: Pin) -> Toolchain:
+    import zipfile
+
+    from pipeline.core import archive
+    from pipeline.go.proxy import Proxies
+
+    context.events.step(f"downloading Go {pin.version} for {pin.host}")
+    name, prefix = f"the Go {pin.version} download", f"{MODULE}@{pin.module_version}/"
+    with files.scratch(context.cache.area("toolchains")) as scratch:
+        with (scratch / "module.zip").open("wb") as file:
+            Proxies(context.environ).download_zip(MODULE, pin.module_version, file)
+        with archive.reading(name), zipfile.ZipFile(scratch / "module.zip") as packed:
+            for entry in archive.admitted(packed, name, limits.MODULE_ZIP_BYTES):
+                if not entry.filename.startswith(prefix):
+                    raise VerificationError(
+                        f"{name} holds {entry.filename!r}, outside its module", hint="try another proxy"
+                    )
+                relative = re.sub(r"/_go\.mod$", "/go.mod", entry.filename.removeprefix(prefix))
+                with packed.open(entry) as content:
+                    archive.unpack_entry(content, scratch / "go" / relative)
+        return adopt(context, scratch / "go", pin, name)
+
+
+def adopt(context: Context, unpacked: Path, pin: Pin, origin: str) -> Toolchain:
+    """Checks every file of an unpacked toolchain, and only then makes it runnable and moves it into the cache."""
+    listing = hash_tree(unpacked)
+    if not matches(unpacked, listing, pin):
+        raise VerificationError(
+            f"{origin} is not the locked toolchain: its digest is {module_h1(listing, pin)}, and the lock has {pin.h1}",
+            hint="if the lock took its digest from a distribution's own Go, see `toolchain` in docs/recipe.md",
+        )
+    for name in filter(is_executable, listing):
+        (unpacked / name).chmod(0o755)
+    area = context.cache.area("toolchains")
+    with files.locked(area):
+        # Another run may be compiling with the copy that is there.
+        if not matches(area / pin.key, hash_tree(area / pin.key), pin):
+            files.replace_folder(unpacked, area / pin.key)
+    return Toolchain(pin, area / pin.key, listing)

@@ -1,0 +1,1 @@
+"""Places to run a command with no network: one protocol, three backends."""
