@@ -1,0 +1,1 @@
+"""A project: its recipe, its lock, its source and its patches."""

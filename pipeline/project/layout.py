@@ -1,0 +1,75 @@
+"""A project's folder, and where things are in it."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.core import files, limits
+from pipeline.core.context import Context
+from pipeline.core.errors import InputError
+from pipeline.core.text import decode, read_bytes, read_text
+from pipeline.project import lock, recipe
+from pipeline.project.lock import Lock
+from pipeline.project.recipe import Recipe
+
+LOCK = f"lockfiles/{lock.FILE_NAME}"
+RECORDED_SUMS = "lockfiles/SHA256SUMS"
+
+
+class Project(NamedTuple):
+    root: Path
+    recipe: Recipe
+
+    @classmethod
+    def read(cls, root: Path) -> "Project":
+        if not (root / recipe.FILE_NAME).is_file():
+            raise InputError(
+                f"there is no {recipe.FILE_NAME} in {root}", hint="run `schedforge init`, or name the project with -C"
+            )
+        text = decode(read_bytes(root / recipe.FILE_NAME, limits.RECIPE_BYTES), recipe.FILE_NAME)
+        return cls(root, recipe.parse(text))
+
+    @property
+    def source(self) -> Path:
+        return self.root / self.recipe.source
+
+    @property
+    def module(self) -> Path:
+        return self.root / "build/module"
+
+    @property
+    def dist(self) -> Path:
+        return self.root / "dist"
+
+    @property
+    def release(self) -> Path:
+        return self.root / "release"
+
+    def file(self, name: str) -> Path:
+        """A file that the recipe names."""
+        path = self.root / name
+        if not path.is_file():
+            raise InputError(f"{recipe.FILE_NAME} names {name}, which is not a file", hint="check the path")
+        if not path.resolve().is_relative_to(self.root.resolve()):
+            raise InputError(f"{name} is a link that leaves the project", hint="put the file itself there")
+        return path
+
+    def read_lock(self) -> Lock | None:
+        return lock.parse(read_text(self.root / LOCK), LOCK) if (self.root / LOCK).exists() else None
+
+
+@contextlib.contextmanager
+def exclusive(folder: Path, context: Context) -> Iterator[None]:
+    """Runs in one folder take turns; runs in different folders share the cache."""
+    with (
+        context.cache.held(waiting=lambda: context.events.step("waiting for the cache to be pruned")),
+        files.locked(folder, waiting=lambda: context.events.step(f"waiting for another run in {folder}")),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def open_project(root: Path, context: Context) -> Iterator[Project]:
+    with exclusive(root, context):
+        yield Project.read(root)
