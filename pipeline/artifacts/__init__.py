@@ -1,0 +1,1 @@
+"""The formats of what is released, and of what is said about it."""

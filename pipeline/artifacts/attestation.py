@@ -1,0 +1,102 @@
+"""In-toto statements: SLSA v1 provenance, which is reproducible, and the record of one run, which is not."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from pipeline.artifacts import sbom
+from pipeline.artifacts.dist import Binary, Dist
+from pipeline.core.documents import dump_json, parse_json
+from pipeline.core.errors import VerificationError
+from pipeline.go import dirhash, toolchain
+from pipeline.project.tree import Tree
+
+PROVENANCE = "https://slsa.dev/provenance/v1"
+RUN = "urn:schedforge:run:v1"
+
+_CI_VARIABLES = (
+    *("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_WORKFLOW_REF", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"),
+    *("CI_JOB_URL", "BUILD_URL"),
+)
+
+
+class Subject(Struct):
+    name: str
+    digest: dict[str, str]
+
+
+class Statement(Struct, rename="camel", kw_only=True):
+    type: Literal["https://in-toto.io/Statement/v1"] = field(name="_type", default="https://in-toto.io/Statement/v1")
+    subject: list[Subject]
+    predicate_type: str
+    predicate: dict[str, Any]
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {subject.name: subject.digest.get("sha256", "") for subject in self.subject}
+
+
+class Parameters(Struct):
+    inputs: str
+    platforms: list[str]
+    suffix: str
+
+
+class _Definition(Struct, rename="camel"):
+    external_parameters: Parameters
+
+
+class _Predicate(Struct, rename="camel"):
+    build_definition: _Definition
+
+
+class _Run(Struct):
+    binaries: dict[str, Binary]
+
+
+def _statement(hashes: Mapping[str, str], predicate_type: str, predicate: dict[str, Any]) -> bytes:
+    subjects = [Subject(name, {"sha256": hashes[name]}) for name in sorted(hashes)]
+    return dump_json(Statement(subject=subjects, predicate_type=predicate_type, predicate=predicate))
+
+
+def provenance(hashes: Mapping[str, str], tree: Tree, platforms: Sequence[str], base_image: str) -> bytes:
+    lock = tree.lock
+    modules = [(*module.origin(path), module.h1) for path, module in lock.module.items() if module.linked]
+    modules += [(toolchain.MODULE, pin.module_version, pin.h1) for pin in map(lock.pin, lock.go.toolchain)]
+    dependencies = [
+        {"uri": sbom.purl(path, version), "digest": {"dirHash": dirhash.to_hex(h1)}} for path, version, h1 in modules
+    ]
+    pinned = [(patch.file, patch.digest) for patch in lock.patch]
+    pinned += [base_image.partition("@")[::2]] if "@" in base_image else []
+    dependencies += [{"name": name, "digest": {"sha256": digest.removeprefix("sha256:")}} for name, digest in pinned]
+    definition = {
+        "buildType": "urn:schedforge:build:v1",
+        "externalParameters": Parameters(tree.inputs, list(platforms), lock.source.suffix),
+        "internalParameters": {"flags": lock.flags},
+        "resolvedDependencies": dependencies,
+    }
+    details = {"builder": {"id": "urn:schedforge:builder"}}
+    return _statement(hashes, PROVENANCE, {"buildDefinition": definition, "runDetails": details})
+
+
+def run(hashes: Mapping[str, str], built: Dist, source: Mapping[str, object], environ: Mapping[str, str]) -> bytes:
+    ci = {name: environ[name] for name in _CI_VARIABLES if environ.get(name)}
+    return _statement(hashes, RUN, {"binaries": built.binaries, "source": source, "ci": ci})
+
+
+def parse(data: bytes, name: str, predicate_type: str) -> Statement:
+    statement = parse_json(data, Statement, name)
+    if statement.predicate_type != predicate_type:
+        raise VerificationError(f"{name} is a statement of the type {statement.predicate_type}, not {predicate_type}")
+    return statement
+
+
+def sandboxes(data: bytes) -> set[str]:
+    """Those that a run says it built in."""
+    predicate = dump_json(parse(data, "the run", RUN).predicate)
+    return {binary.sandbox for binary in parse_json(predicate, _Run, "the run").binaries.values()}
+
+
+def parameters(statement: Statement, name: str) -> Parameters:
+    return parse_json(dump_json(statement.predicate), _Predicate, name).build_definition.external_parameters

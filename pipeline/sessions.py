@@ -1,0 +1,22 @@
+"""Each verb as a nox session. In any noxfile: `from pipeline.sessions import register`, then `register()`."""
+
+import sys
+
+import nox
+
+from pipeline.cli.main import VERBS
+
+
+def register(*, default: tuple[str, ...] = ("build", "check", "verify")) -> None:
+    """Arguments after `--` go to the verb. A bare `nox` runs the `default` sessions."""
+    for verb, summary in VERBS.items():
+        _register(verb, summary, is_default=verb in default)
+
+
+def _register(verb: str, summary: str, *, is_default: bool) -> None:
+    def session(session: nox.Session) -> None:
+        # -P, so that a folder named pipeline in the user's project is not taken for ours.
+        session.run(sys.executable, "-P", "-m", "pipeline", verb, *session.posargs, log=False, external=True)
+
+    session.__doc__ = summary
+    nox.session(name=verb, python=False, default=is_default)(session)

@@ -1,0 +1,129 @@
+"""`audit`: faults in anyone's go.mod."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.core.context import Context
+from pipeline.core.errors import InputError, VerificationError
+from pipeline.core.http import in_parallel
+from pipeline.core.report import Finding
+from pipeline.go import modfile, modpath, versions
+from pipeline.go.modfile import ModFile
+from pipeline.go.query import Resolver
+from pipeline.kubernetes import staging
+from pipeline.project.recipe import KUBERNETES
+
+NEED_A_PROXY = ("retracted", "go-version", "bad-pseudo-version (against the commit)")
+
+_MEANT_AS_PSEUDO = re.compile(r"[-.][0-9]{12,16}-[0-9a-fA-F]{7,40}(\+incompatible)?$")
+
+
+class Audit(NamedTuple):
+    findings: list[Finding]
+    left_out: tuple[str, ...]
+
+
+class _InEffect(NamedTuple):
+    """A requirement after replacement, and the line that gives that version."""
+
+    module: str
+    origin: str
+    version: str
+    line: int
+
+
+def audit(path: Path, context: Context, *, offline: bool) -> Audit:
+    module = modfile.read(path)
+    if offline:
+        return Audit(_by_line(static_findings(module, staging.KNOWN)), NEED_A_PROXY)
+    resolver = Resolver(context)
+    usable = [
+        entry for entry in _in_effect(module) if not versions.is_placeholder(entry.version) and not _malformed(entry)
+    ]
+    asked = in_parallel(lambda entry: list(_proxy_findings(entry, module, resolver)), usable)
+    findings = [*static_findings(module, _staging_modules(module, resolver)), *(f for found in asked for f in found)]
+    return Audit(_by_line(findings), ())
+
+
+def _by_line(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.line or 0)
+
+
+def _staging_modules(module: ModFile, resolver: Resolver) -> frozenset[str]:
+    """A release newer than our built-in list may have more."""
+    for entry in _in_effect(module):
+        if entry.origin == KUBERNETES:
+            try:
+                required = resolver.go_mod(KUBERNETES, entry.version).required()
+            except InputError:
+                break
+            return staging.KNOWN | {path for path, version in required.items() if version == staging.PLACEHOLDER}
+    return staging.KNOWN
+
+
+def _in_effect(module: ModFile) -> Iterator[_InEffect]:
+    lines = {(entry.path, entry.version): entry.line for entry in module.requires}
+    for path, version in module.required().items():
+        if not (replacement := module.replacement(path, version)):
+            yield _InEffect(path, path, version, lines[path, version])
+        elif not replacement.is_local:
+            yield _InEffect(path, replacement.new, replacement.new_version, replacement.line)
+
+
+def static_findings(module: ModFile, staging_modules: Collection[str]) -> Iterator[Finding]:
+    for entry in module.replaces:
+        if entry.is_local:
+            rule, message = "replace-local", f"the folder {entry.new}, which no one who imports this module has"
+        elif entry.is_pin:
+            rule, message = "replace-pin", f"itself at {entry.new_version}; `audit --fix` makes that a requirement"
+        else:
+            rule, message = "replace-fork", f"the fork {entry.target}"
+        yield Finding(rule, "warning", f"{entry.old} is replaced by {message}", entry.old, entry.line)
+    for required in module.requires:
+        if versions.is_placeholder(required.version):
+            message = f"{required.path} is required at {required.version}, which does not exist"
+            yield Finding("placeholder-version", "error", message, required.path, required.line)
+    in_effect = {entry.module: entry for entry in _in_effect(module)}
+    for effective in in_effect.values():
+        if fault := _malformed(effective):
+            yield _bad_pseudo(effective, fault)
+    # A fork's version says nothing about which Kubernetes it was cut from.
+    minors = staging.minors({path: e.version for path, e in in_effect.items() if e.origin == path}, staging_modules)
+    usual = max(minors, key=lambda minor: (len(minors[minor]), minor), default=0)
+    for path in (path for minor, paths in minors.items() if minor != usual for path in paths):
+        message = f"{path} is at {in_effect[path].version}, and {minors[usual][0]} is of Kubernetes 1.{usual}"
+        yield Finding("staging-skew", "error", message, path, in_effect[path].line)
+
+
+def _malformed(entry: _InEffect) -> str | None:
+    if pseudo := versions.parse_pseudo(entry.version):
+        return pseudo.fault
+    return "it is not in any of the three forms" if _MEANT_AS_PSEUDO.search(entry.version) else None
+
+
+def _bad_pseudo(entry: _InEffect, fault: str) -> Finding:
+    message = f"{entry.origin} {entry.version} is not a true pseudo-version: {fault}"
+    return Finding("bad-pseudo-version", "error", message, entry.module, entry.line)
+
+
+def _proxy_findings(entry: _InEffect, module: ModFile, resolver: Resolver) -> Iterator[Finding]:
+    name = f"{entry.origin} {entry.version}"
+    if versions.parse_pseudo(entry.version) and modpath.is_module_path(entry.origin):
+        try:
+            resolver.resolve(entry.origin, entry.version)
+        except (InputError, VerificationError) as error:
+            yield _bad_pseudo(entry, error.reason)
+            return
+    try:
+        needed = resolver.go_mod(entry.origin, entry.version).go
+        # Before 1.21 the go line was advice.
+        if versions.go_order(needed) > max(versions.go_order(module.go), versions.go_order("1.20")):
+            message = f"{name} needs go {needed}, and this file says {module.go or 'nothing'}"
+            yield Finding("go-version", "warning", message, entry.module, module.go_line or entry.line)
+        if retraction := resolver.notices(entry.origin).retraction(entry.version):
+            message = f"{name} is retracted: {retraction.rationale or 'no reason is given'}"
+            yield Finding("retracted", "warning", message, entry.module, entry.line)
+    except InputError as error:
+        yield Finding("not-checked", "note", f"{name} was not checked: {error.reason}", entry.module, entry.line)

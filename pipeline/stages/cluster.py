@@ -1,0 +1,124 @@
+"""`check --cluster`: the scheduler at work on a real API server, with the rights that it will have in production."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline.artifacts import dist
+from pipeline.core import machine
+from pipeline.core.context import Context
+from pipeline.core.errors import InputError, MachineError
+from pipeline.core.report import Verdict
+from pipeline.core.text import listed, read_text
+from pipeline.go import versions
+from pipeline.kubernetes import config, controlplane
+from pipeline.kubernetes.api import ApiError, wait_for
+from pipeline.kubernetes.controlplane import ControlPlane, Server
+from pipeline.project.layout import Project
+from pipeline.project.lock import Lock
+from pipeline.stages.build import Built
+
+_PATIENCE = 30
+_EMULATION_REACH = 3
+
+
+def check_on_cluster(
+    project: Project, lock: Lock, built: Built, configs: Mapping[str, str], context: Context
+) -> Iterator[Verdict]:
+    schedulers = [name for name, program in lock.program.items() if program.kind == "scheduler"]
+    if not schedulers or not lock.kubernetes:
+        raise InputError("this project builds no scheduler", hint="leave out --cluster")
+    manifests = [
+        item for name in project.recipe.manifests for item in config.objects(read_text(project.file(name)), name)
+    ]
+    for program in schedulers:
+        if (name := dist.name_of(machine.host(), program)) not in built.names:
+            raise MachineError(f"--cluster cannot run {program} here", hint="use Linux, and build its own platform")
+        for label, text in (configs or {"the default configuration": config.DEFAULT}).items():
+            # A control plane for each, so that no lease or pod of one configuration meets the next.
+            with controlplane.start(context) as plane:
+                try:
+                    token, user = _install(plane, manifests, program)
+                except ApiError as error:
+                    yield Verdict("manifests", "failed", error.reason)
+                    return
+                with scheduling(built.folder / name, lock, plane, token, text, context) as scheduler:
+                    yield from _exercise(plane, scheduler, user, label, text)
+
+
+def _install(plane: ControlPlane, manifests: Sequence[dict[str, Any]], program: str) -> tuple[str, str]:
+    """Applies the manifests and adds nodes. Returns the scheduler's token, and whose it is."""
+    for manifest in sorted(manifests, key=lambda item: item["kind"] not in ("Namespace", "CustomResourceDefinition")):
+        try:
+            plane.api.apply(manifest)
+        except ApiError as error:
+            raise ApiError(f"{manifest['kind']} {manifest['metadata']['name']}: {error.reason}") from None
+    for number in range(3):
+        plane.api.add_node(f"check-{number}", {"topology.kubernetes.io/zone": f"zone-{number}"})
+    if account := service_account(manifests, program):
+        return plane.service_account_token(*account), f"the service account {'/'.join(account)}"
+    return plane.stock_token, controlplane.STOCK_USER
+
+
+def service_account(manifests: Sequence[dict[str, Any]], program: str) -> tuple[str, str] | None:
+    """The namespace and account of the workload that runs the scheduler: the one that names it, or the only one."""
+    workloads = []
+    for manifest in manifests:
+        if manifest["kind"] in ("Pod", "Deployment", "StatefulSet", "DaemonSet"):
+            pod = manifest["spec"] if manifest["kind"] == "Pod" else manifest["spec"]["template"]["spec"]
+            runs = str([(entry.get("image"), entry.get("command")) for entry in pod["containers"]])
+            account = (manifest["metadata"].get("namespace") or "default", pod.get("serviceAccountName") or "default")
+            workloads.append((program in runs, account))
+    named = [account for is_named, account in workloads if is_named or len(workloads) == 1]
+    return named[0] if named else None
+
+
+@contextlib.contextmanager
+def scheduling(
+    binary: Path, lock: Lock, plane: ControlPlane, token: str, text: str, context: Context
+) -> Iterator[Server]:
+    """The scheduler, running on a control plane with the configuration `text`."""
+    assert lock.kubernetes
+    own, served = versions.line(lock.kubernetes.version)[1], plane.minor
+    if own - served > _EMULATION_REACH:
+        reason = f"kube-apiserver 1.{served} is too old for a 1.{own} scheduler"
+        raise MachineError(reason, hint=f"install kube-apiserver 1.{own - _EMULATION_REACH} or newer")
+    emulation = [f"--emulated-version=1.{served}"] if served < own else []
+    if emulation:
+        context.events.step(f"the API server is 1.{served}, so the 1.{own} scheduler emulates that version")
+    (plane.folder / "config.yaml").write_text(config.with_our_kubeconfig(text, "the configuration"))
+    (plane.folder / config.KUBECONFIG).write_text(config.kubeconfig(plane.api.url, token, plane.api.authority))
+    argv = [str(binary), "--config=config.yaml", "--secure-port=0", *emulation]
+    with controlplane.serving(argv, plane.folder, context.environ) as server:
+        yield server
+
+
+def _exercise(plane: ControlPlane, scheduler: Server, user: str, label: str, text: str) -> Iterator[Verdict]:
+    def outcome(pod: str, profile: str, cpu: str) -> tuple[str, str]:
+        plane.api.add_pod(pod, profile, cpu)
+        wait_for(lambda: plane.api.placement(pod) or scheduler.has_exited or plane.refusals(), _PATIENCE)
+        silence = "the scheduler stopped" if scheduler.has_exited else "the scheduler did not take it up"
+        return wait_for(lambda: plane.api.placement(pod), 0 if scheduler.has_exited else 2) or ("", silence)
+
+    served = f" on Kubernetes 1.{plane.minor}"
+    for number, profile in enumerate(config.profiles(text, label)):
+        node, why = outcome(f"fits-{number}", profile, "100m")
+        if not node:
+            yield Verdict(
+                "cluster", "failed", f"profile {profile} of {label} bound no pod: {why}", scheduler.last_words()
+            )
+            continue
+        yield Verdict("cluster", "ok", f"profile {profile} bound a pod to {node}{served}")
+        node, why = outcome(f"too-big-{number}", profile, "100000")
+        if why.startswith("Unschedulable"):
+            yield Verdict("cluster", "ok", f"profile {profile} left a pod that cannot fit pending")
+        else:
+            what = f"bound it to {node}" if node else why
+            yield Verdict("cluster", "failed", f"profile {profile}, given a pod that cannot fit: {what}")
+    time.sleep(0.5)  # events are sent after the binding
+    if refused := plane.refusals():
+        yield Verdict("rights", "failed", f"{user} may not {listed(refused, 20)}; grant that in `manifests`")
+    else:
+        yield Verdict("rights", "ok", f"{user} was refused nothing")

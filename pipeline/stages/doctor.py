@@ -1,0 +1,112 @@
+"""`doctor`: what this machine can do, found by trying."""
+
+import io
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.core import limits, machine
+from pipeline.core.context import Context
+from pipeline.core.errors import PipelineError
+from pipeline.core.http import HttpError
+from pipeline.core.report import Verdict
+from pipeline.core.text import redact
+from pipeline.go import toolchain
+from pipeline.go.proxy import Proxies
+from pipeline.go.settings import installed_roots
+from pipeline.kubernetes.controlplane import find_program
+from pipeline.project import freshness, recipe
+from pipeline.project.layout import Project
+from pipeline.sandbox import choice
+from pipeline.sandbox.protocol import UnavailableError
+
+_OPTIONAL = {
+    "etcd": "check --cluster",
+    "kube-apiserver": "check --cluster",
+    "qemu-aarch64": "check on another platform's binary",
+    "cosign": "signing with a KMS key",
+}
+_PROBED_MODULE = recipe.KUBERNETES
+
+
+def examine(root: Path, context: Context, *, offline: bool) -> Iterator[Verdict]:
+    """What is merely absent is "not checked"; "failed" is for what is set up and does not work."""
+    cpus, memory = machine.resources()
+    yield Verdict("machine", "ok", f"{machine.host()}, {cpus} CPUs, {limits.human_size(memory)} of memory")
+    try:
+        with context.cache.scratch() as scratch:
+            yield Verdict(
+                "cache", "ok", f"{context.cache.root}, {limits.human_size(shutil.disk_usage(scratch).free)} free"
+            )
+    except PipelineError as error:
+        yield _failure("cache", error)
+        return
+    yield from _sandboxes(context)
+    installed = [f"{toolchain.installed_version(path)} at {path}" for path in installed_roots(context.environ)]
+    yield Verdict("go", "ok" if installed else "not checked", ", ".join(installed) or "none is installed")
+    if (root / recipe.FILE_NAME).exists():
+        yield from _project(root, context)
+    if offline:
+        yield Verdict("proxy", "not checked", "--offline")
+    else:
+        yield from _network(context)
+    for name, use in _OPTIONAL.items():
+        found = find_program(name, context.environ)
+        yield Verdict(name, "ok" if found else "not checked", f"at {found}" if found else f"not installed; for {use}")
+
+
+def _failure(check: str, error: PipelineError) -> Verdict:
+    return Verdict(check, "failed", error.reason, f"hint: {error.hint}")
+
+
+def _sandboxes(context: Context) -> Iterator[Verdict]:
+    for name in choice.NAMES:
+        try:
+            yield Verdict(name, "ok", choice.open_sandbox(name, context).isolation)
+        except UnavailableError as error:
+            yield Verdict(name, "not checked", error.reason, f"hint: {error.hint}")
+
+
+def _project(root: Path, context: Context) -> Iterator[Verdict]:
+    try:
+        lock = freshness.require_fresh(Project.read(root)).lock
+        yield Verdict("lock", "ok", "it matches the recipe and the module")
+        found = toolchain.find(context, lock.pin(machine.host()), reread=True)
+    except PipelineError as error:
+        yield _failure("project", error)
+        return
+    if isinstance(found, toolchain.Toolchain):
+        source = lock.go.toolchain[machine.host()].source
+        yield Verdict("toolchain", "ok", f"{found.root} has the locked digest (source: {source})")
+    else:
+        yield Verdict("toolchain", "failed" if found else "not checked", "; ".join(found) or "`build` will download it")
+
+
+def _network(context: Context) -> Iterator[Verdict]:
+    """Our client and Go's are tried apart, since a company's settings can reach one and miss the other."""
+    try:
+        proxies = Proxies(context.environ)
+    except PipelineError as error:
+        yield _failure("proxy", error)
+        return
+    locations = [entry.location for entry in proxies.entries if entry.location not in ("direct", "off")]
+    for location in locations:
+        try:
+            proxies.fetch(f"{location}/{_PROBED_MODULE}/@v/list", io.BytesIO(), limits.PROXY_INFO_BYTES)
+            yield Verdict("proxy", "ok", f"{redact(location)} answers")
+        except HttpError as error:
+            is_empty = error.status in (404, 410)
+            yield (
+                Verdict("proxy", "ok", f"{location} answers, without Kubernetes")
+                if is_empty
+                else _failure("proxy", error)
+            )
+    if not locations or not (go := toolchain.any_installed(context)):
+        yield Verdict("go network", "not checked", "that needs an installed Go and a proxy in GOPROXY")
+        return
+    try:
+        with context.cache.scratch() as nowhere:
+            go.run(nowhere, "list", "-m", "-versions", "-retracted", _PROBED_MODULE)
+        yield Verdict("go network", "ok", f"go lists the versions of {_PROBED_MODULE}")
+    except PipelineError as error:
+        yield Verdict("go network", "failed", error.reason, error.detail)

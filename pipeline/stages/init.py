@@ -1,0 +1,150 @@
+"""`init`: starting a project, or adopting a Go module. It never writes over a file."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.core import files
+from pipeline.core.errors import InputError
+from pipeline.core.text import listed
+from pipeline.go import modfile, modpath, versions
+from pipeline.kubernetes import scheduler
+from pipeline.project import recipe
+from pipeline.project.source import Source
+from pipeline.stages.locking.linking import refuse_cgo
+
+GO = "1.26.8"
+KUBERNETES = "v1.37.2"
+
+_TEMPLATES = Path(__file__).parent.parent / "templates"
+_OUTPUTS = ("/build/", "/dist/", "/release/", "/.venv/")
+# Go's keywords, the names that it treats specially, and our own folders.
+_UNUSABLE_PACKAGES = re.findall(
+    r"\w+",
+    """break case chan const continue default defer else fallthrough for func go goto if import interface map package
+    range return select struct switch type var init main internal testdata vendor build cmd deploy dist
+    lockfiles release""",
+)
+
+
+class Request(NamedTuple):
+    go: str = GO
+    kubernetes: str | None = None
+    plugin: str | None = None
+    module: str | None = None
+    program: str | None = None  # which command of an adopted module is the scheduler
+    workflow: bool = False
+
+
+class Started(NamedTuple):
+    written: list[Path]
+    advice: list[str]
+
+
+def init(root: Path, request: Request) -> Started:
+    advice: list[str] = []
+    texts = _from_templates("workflow", {}) if request.workflow else {}
+    if not (root / recipe.FILE_NAME).exists():
+        texts |= _adopted(root, request, advice) if (root / "go.mod").exists() else _new(request)
+        texts[recipe.FILE_NAME] = texts.pop(recipe.FILE_NAME)  # last: it is what makes the folder a project
+        recipe.parse(texts[recipe.FILE_NAME], "the new recipe")
+        advice.append("run `schedforge lock`, then `schedforge check`")
+    elif not request.workflow:
+        raise InputError(f"{root} is already a project", hint=f"edit its {recipe.FILE_NAME}")
+    if not request.workflow:
+        advice.append("`schedforge init --workflow` adds a release workflow for GitHub Actions")
+    if taken := [
+        name for name, text in texts.items() if (root / name).exists() and (root / name).read_bytes() != text.encode()
+    ]:
+        raise InputError(f"{listed(taken)} would be overwritten", hint="move that away, or choose another folder")
+    ignored = (root / ".gitignore").read_bytes() if (root / ".gitignore").exists() else b""
+    missing = [
+        line for line in _OUTPUTS if not re.search(rb"(?m)^/?%b/?\s*$" % re.escape(line.strip("/")).encode(), ignored)
+    ]
+    ignored += (b"\n" if ignored and missing and not ignored.endswith(b"\n") else b"") + "".join(
+        f"{line}\n" for line in missing
+    ).encode()
+    written = files.write_together(
+        {root / ".gitignore": ignored} | {root / name: text.encode() for name, text in texts.items()}
+    )
+    if request.workflow:
+        (root / "nox").chmod(0o755)
+    return Started(written, advice)
+
+
+def _from_templates(folder: str, values: dict[str, str]) -> dict[str, str]:
+    def fill(text: str) -> str:
+        return re.sub("@([A-Z]+)@", lambda field: values[field[1]], text)
+
+    root = _TEMPLATES / folder
+    return {fill(name.removesuffix(".in")): fill((root / name).read_text()) for name, _ in sorted(files.walk(root))}
+
+
+def _header(request: Request, kubernetes: str) -> str:
+    for value in (request.go, kubernetes):
+        if not re.fullmatch(r"[\w.+-]+", value):
+            raise InputError(f"{value!r} is not a version", hint=f"for example, --go {GO} --kubernetes {KUBERNETES}")
+    return f'go = "{request.go}"\nkubernetes = "{kubernetes}"\nplatforms = ["linux/amd64", "linux/arm64"]\n'
+
+
+def _new(request: Request) -> dict[str, str]:
+    header = _header(request, recipe.normalise_query(request.kubernetes or KUBERNETES))
+    if not request.plugin:
+        return {recipe.FILE_NAME: header}
+    module = request.module or f"example.com/{request.plugin.lower()}-scheduler"
+    texts = _plugin(request.plugin, module, header)
+    if not modpath.is_package_path(module):
+        raise InputError(f"{module!r} is not a module path", hint="for example, --module example.com/scheduler")
+    return texts | {"go.mod": f"module {module}\n"}
+
+
+def _plugin(name: str, module: str, header: str) -> dict[str, str]:
+    package = name.lower()
+    if not re.fullmatch("[A-Z][A-Za-z0-9]{0,40}", name):
+        raise InputError(
+            f"{name!r} cannot name a plugin", hint="use letters and digits, and begin with a capital: RackSpread"
+        )
+    if package in _UNUSABLE_PACKAGES:
+        package += "plugin"
+    return _from_templates("plugin", {"NAME": name, "PACKAGE": package, "MODULE": module, "HEADER": header})
+
+
+def _adopted(root: Path, request: Request, advice: list[str]) -> dict[str, str]:
+    module = modfile.read(root / "go.mod")
+    required = module.required()
+    found = module.effective_version(recipe.KUBERNETES, required.get(recipe.KUBERNETES, ""))
+    if recipe.KUBERNETES in required and not request.kubernetes and (not found or versions.parse_pseudo(found)):
+        raise InputError("go.mod does not say which Kubernetes release this is", hint="name one with --kubernetes")
+    header = _header(request, recipe.normalise_query(request.kubernetes or found or KUBERNETES))
+    commands = {
+        package: Source(root, module).add([package])
+        for package in sorted(Source(root, module).add_tests(["./..."]).commands)
+    }
+    chosen = _choose_scheduler(commands, module.module, request.program)
+    if module.replaces:
+        advice.append(
+            f"go.mod has {len(module.replaces)} `replace` lines; `schedforge audit --fix` removes those it can"
+        )
+    if others := [package for package in commands if package != chosen]:
+        advice.append(f"the module has other commands, which a [[program]] would build: {listed(others)}")
+    if request.plugin and chosen:
+        raise InputError(f"{chosen} is already a scheduler", hint="leave out --plugin, and register the plugin there")
+    if request.plugin:
+        return _plugin(request.plugin, module.module, header)
+    text = f'{header}source = "."\n'
+    if chosen:
+        refuse_cgo(commands[chosen].cgo)
+        text += f'\n[[program]]\nname = "{recipe.SCHEDULER}"\npackage = "{chosen}"\nkind = "scheduler"\n'
+    return {recipe.FILE_NAME: text}
+
+
+def _choose_scheduler(commands: dict[str, Source], module: str, named: str | None) -> str | None:
+    if named:
+        package = f"{module}/{named[2:]}".rstrip("/") if named.startswith(".") else named
+        if package not in commands:
+            raise InputError(f"{named} is not a command of this module", hint=f"it has {listed(commands) or 'none'}")
+        return package
+    schedulers = [package for package, source in commands.items() if scheduler.APP in source.imports]
+    if len(schedulers) > 1:
+        raise InputError(f"this module has several schedulers: {listed(schedulers)}", hint="choose one with --program")
+    return schedulers[0] if schedulers else None

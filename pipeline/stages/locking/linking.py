@@ -1,0 +1,42 @@
+"""What each program links, according to `go list` on the vendored module."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.core.errors import InputError
+from pipeline.go.command import Go
+from pipeline.go.compiler import Flags
+from pipeline.project import lock, recipe
+
+_ROW = '{{.ImportPath}}\t{{.Name}}\t{{with .Module}}{{.Path}}{{end}}\t{{with .Error}}{{printf "%q" .Err}}{{end}}'
+_CGO_HINT = "schedforge builds with cgo off, as Kubernetes does"
+
+
+class Linking(NamedTuple):
+    programs: dict[str, lock.Program]
+    modules: set[str]
+
+
+def refuse_cgo(cgo: Mapping[str, str]) -> None:
+    for package, file in cgo.items():
+        raise InputError(f'{package} needs cgo: {file} imports "C"', hint=_CGO_HINT)
+
+
+def survey(go: Go, module: Path, programs: list[recipe.Program], platforms: tuple[str, ...], flags: Flags) -> Linking:
+    linking = Linking({}, set())
+    for program in programs:
+        for platform in platforms:
+            arguments = ("-mod=vendor", f"-tags={','.join(flags.tags)}", "-e", "-deps", f"-f={_ROW}", program.package)
+            rows = [
+                row.split("\t") for row in go.run(module, "list", *arguments, env=flags.target(platform)).splitlines()
+            ]
+            for package, name, owner, error in rows:
+                if "build constraints exclude all Go files" in error:
+                    reason = f"{program.name} imports {package}, which needs cgo or does not build for {platform}"
+                    raise InputError(reason, hint=_CGO_HINT)
+                if package == program.package and name not in ("main", ""):
+                    raise InputError(f"{package} is not a main package", hint="a [[program]] names a command")
+                linking.modules.add(owner)
+            linking.programs.setdefault(program.name, lock.Program(program.package, program.kind, len(rows)))
+    return linking

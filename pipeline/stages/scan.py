@@ -1,0 +1,179 @@
+"""`scan`: known vulnerabilities in what a lock links."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from pipeline.artifacts import osv, release, snapshot, vulndb
+from pipeline.artifacts.exposure import Exposure, Level, Status
+from pipeline.artifacts.osv import Advisory
+from pipeline.artifacts.vulndb import Database
+from pipeline.core.context import Context
+from pipeline.core.errors import InputError, PipelineError
+from pipeline.core.report import Finding, Verdict
+from pipeline.core.text import listed
+from pipeline.go.compiler import PLATFORMS
+from pipeline.project.freshness import Locked
+from pipeline.project.layout import Project
+from pipeline.project.lock import Lock
+from pipeline.project.recipe import Recipe
+from pipeline.project.tree import Tree
+from pipeline.stages import build, vendor
+
+
+class Request(NamedTuple):
+    database: str
+    ids: Collection[str] = ()  # a ticket's names for advisories; with none, all
+    reachability: bool = True
+    options: build.Options = build.Options()
+
+
+class Scan(NamedTuple):
+    lock: Lock
+    database: Database
+    exposures: list[Exposure]
+    notes: list[Finding]
+    unchecked: str | None  # why reachability was not checked
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*(exposure.finding() for exposure in self.exposures), *self.notes]
+
+    @property
+    def age(self) -> str:
+        modified = self.database.modified.astimezone(UTC)
+        return f"last changed on {modified:%Y-%m-%d}, {(datetime.now(UTC) - modified).days} days ago"
+
+
+def scan_project(locked: Locked, request: Request, context: Context) -> Scan:
+    recipe = locked.project.recipe
+    return scan(recipe, locked.lock, recipe.platforms, lambda: vendor.prepare(locked, context), request, context)
+
+
+def scan_release(folder: Path, request: Request, context: Context) -> Scan:
+    if not release.is_release(folder):
+        raise InputError(f"{folder} is not a release", hint="for a project, use -C")
+    with context.cache.scratch() as scratch:
+        project, tree, _ = snapshot.read(folder / release.INPUTS, scratch, whole=request.reachability)
+        platforms = [platform for platform in PLATFORMS if any(folder.glob(f"*-{platform.replace('/', '-')}"))]
+        return scan(project.recipe, tree.lock, platforms or PLATFORMS, lambda: tree, request, context)
+
+
+def gate(project: Project, tree: Tree, platforms: Sequence[str], request: Request, context: Context) -> list[Verdict]:
+    """For `release --scan`."""
+    result = scan(project.recipe, tree.lock, platforms, lambda: tree, request, context)
+    failures = [Verdict("scan", "failed", f"{f.rule}: {f.message}") for f in result.findings if f.severity == "error"]
+    return failures or [Verdict("scan", "ok", f"nothing called and not accepted, in a database {result.age}")]
+
+
+def scan(
+    recipe: Recipe, lock: Lock, platforms: Sequence[str], tree: Callable[[], Tree], request: Request, context: Context
+) -> Scan:
+    """`tree` is called only if there is something whose reachability matters."""
+    ids = {name.upper() for name in request.ids}
+    subjects = subjects_of(lock)
+    database = vulndb.load(request.database, {osv.TOOLCHAIN, *subjects}, ids, context.environ)
+    if unknown := ids - {name for advisory in database.advisories for name in advisory.names}:
+        hint = "check the id; the Go database holds only what affects Go modules, and may lag behind a scanner"
+        raise InputError(f"the database knows nothing of {listed(sorted(unknown))}", hint=hint)
+    advisories = [advisory for advisory in database.advisories if not ids or advisory.names & ids]
+    exposures = [
+        _excused(exposure, advisory, recipe, datetime.now(UTC).date())
+        for advisory in advisories
+        for exposure in match(advisory, subjects, platforms, always=bool(ids))
+    ]
+    unchecked = None if request.reachability else "--no-reachability was given"
+    suspects = {e.id: database.raw[e.id] for e in exposures if e.level == "linked" and e.status != "patched"}
+    if suspects and not unchecked:
+        from pipeline.stages import reachability
+
+        checked_tree = tree()
+        try:
+            reaches = reachability.analyse(checked_tree, suspects, platforms, context, request.options)
+        except PipelineError as error:
+            unchecked = error.reason
+        else:
+            exposures = [
+                msgspec.structs.replace(e, reachability_checked=True, level=reach.level, calls=reach.calls)
+                if (reach := reaches.get((e.id, e.module)))
+                else e
+                for e in exposures
+            ]
+    return Scan(lock, database, exposures, list(_notes(lock, advisories, exposures)), unchecked)
+
+
+def subjects_of(lock: Lock) -> dict[str, tuple[str, bool]]:
+    """The version of each module's code, and whether it is linked. A replaced module is judged by its replacement."""
+    origins = ((module.origin(path), module.linked) for path, module in lock.module.items())
+    subjects = {origin: (version, linked) for (origin, version), linked in origins if version}
+    return subjects | {osv.STDLIB: (osv.stdlib_version(lock.go.version), True)}
+
+
+def match(
+    advisory: Advisory, subjects: Mapping[str, tuple[str, bool]], platforms: Sequence[str], *, always: bool = False
+) -> list[Exposure]:
+    """With `always`, an advisory that does not apply is reported too, with the reason."""
+    found = []
+    for module in sorted(advisory.modules & subjects.keys()):
+        version, linked = subjects[module]
+        applies = any(advisory.concerns(module, platform) for platform in platforms)
+        if applies and advisory.fixes(module, version) and not advisory.withdrawn:
+            fixed = advisory.lowest_fix(module, version)
+            level: Level = "linked" if linked else "required only"
+            found.append(
+                Exposure(advisory.id, advisory.aliases, advisory.summary, module, version, fixed, level, False)
+            )
+    if found or not always:
+        return found
+    module = min(advisory.modules & subjects.keys() or advisory.modules, default="")
+    version = subjects[module][0] if module in subjects else ""
+    if advisory.withdrawn:
+        note = f"on {advisory.withdrawn:%Y-%m-%d}"
+    elif not version:
+        note = (
+            "it is about the Go tools, which are not linked"
+            if module == osv.TOOLCHAIN
+            else "the lock has no version of it"
+        )
+    else:
+        note = (
+            "it is about other platforms" if advisory.fixes(module, version) else "this version is outside its ranges"
+        )
+    status: Status = "withdrawn" if advisory.withdrawn else "not affected"
+    return [
+        Exposure(
+            advisory.id, advisory.aliases, advisory.summary, module, version, None, "required only", False, status, note
+        )
+    ]
+
+
+def _excused(exposure: Exposure, advisory: Advisory, recipe: Recipe, today: date) -> Exposure:
+    if not exposure.is_open:
+        return exposure
+    for patch in recipe.patch:
+        if advisory.names & {name.upper() for name in patch.fixes}:
+            return msgspec.structs.replace(exposure, status="patched", note=f"by {patch.file}")
+    acceptances = [entry for entry in recipe.accept if entry.id.upper() in advisory.names]
+    if latest := max(acceptances, key=lambda entry: entry.until, default=None):
+        status = "accepted" if today <= latest.until else "acceptance expired"
+        return msgspec.structs.replace(exposure, status=status, note=f"until {latest.until}: {latest.reason}")
+    return exposure
+
+
+def _notes(lock: Lock, advisories: Sequence[Advisory], exposures: Sequence[Exposure]) -> Iterator[Finding]:
+    for exposure in exposures:
+        if exposure.status == "acceptance expired":
+            message = f"{exposure.id} was accepted {exposure.note}; fix it, or move `until` in the recipe"
+            yield Finding("expired-acceptance", "warning", message, exposure.module)
+    for path, module in lock.module.items():
+        if module.linked and (module.is_local or module.origin(path)[0] != path):
+            message = f"{path} is replaced by {module.replace}, so advisories about {path} itself were not matched"
+            yield Finding("not-checked", "warning", message, path)
+    version = osv.stdlib_version(lock.go.version)
+    if tools := [a.id for a in advisories if a.fixes(osv.TOOLCHAIN, version) and not a.withdrawn]:
+        yield Finding(
+            "toolchain", "note", f"the tools of Go {lock.go.version}, which are not linked, have {listed(tools)}"
+        )

@@ -1,0 +1,93 @@
+"""`verify`: judging dist/, a release or any checksum file. It builds nothing unless asked, and runs nothing."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.artifacts import checksums, dist, release
+from pipeline.core import files
+from pipeline.core.context import Context
+from pipeline.core.errors import InputError
+from pipeline.core.report import Verdict
+from pipeline.project import freshness, layout, recipe
+from pipeline.project.tree import Tree
+
+
+class Request(NamedTuple):
+    key: Path | None = None
+    rebuild: bool = False
+    sandbox: str = "auto"
+
+
+def verify(path: Path, root: Path, request: Request, context: Context) -> Iterator[Verdict]:
+    """`root` is the project that a dist folder is judged against."""
+    if path.is_dir() and release.is_release(path):
+        from pipeline.stages.verify_release import verify_release
+
+        yield from verify_release(path, request.key, request.sandbox if request.rebuild else None, context)
+        return
+    if not path.exists():
+        raise InputError(f"{path} does not exist", hint="run `schedforge build`, or name a release or a checksum file")
+    is_dist = path.is_dir() and ((path / dist.RECORD).exists() or path == root / "dist")
+    if request.rebuild and not is_dist:
+        raise InputError(f"{path} does not say how it was built", hint="--rebuild takes dist/ or a release folder")
+    sums_file = path / checksums.FILE_NAME if path.is_dir() else path
+    sums = checksums.read(sums_file)
+    found = checksums.hash_listed(sums, sums_file.parent)
+    yield from checksums.compare(sums, found)
+    if request.key:
+        from pipeline.artifacts import keys, signature
+
+        yield signature.judge_file(sums_file, keys.read_public_key(request.key))
+    if is_dist:
+        known = {*sums.hashes, checksums.FILE_NAME, checksums.FILE_NAME + release.BUNDLE_SUFFIX, dist.RECORD}
+        yield from (
+            checksums.unlisted(name) for name in sorted(name for name, _ in files.walk(path)) if name not in known
+        )
+        yield from _dist(path, sums.inputs, found, root, request, context)
+
+
+def against_record(root: Path, inputs: str | None, hashes: Mapping[str, str]) -> list[Verdict]:
+    """Compares with what `build --record` saw, which speaks only for the same inputs."""
+    path = root / layout.RECORDED_SUMS
+    recorded = checksums.read(path) if path.exists() else None
+    known = recorded.hashes if recorded and inputs and recorded.inputs == inputs else {}
+    verdicts = []
+    for name, digest in hashes.items():
+        if name not in known:
+            verdicts.append(
+                Verdict("record", "not recorded", f"{name}: {layout.RECORDED_SUMS} has no digest for these inputs")
+            )
+        elif known[name] == digest:
+            verdicts.append(Verdict("record", "ok", f"{name} has the digest in {layout.RECORDED_SUMS}"))
+        else:
+            message = (
+                f"{name} is {digest[:16]}…, and {layout.RECORDED_SUMS} has {known[name][:16]}… for the same inputs"
+            )
+            verdicts.append(Verdict("record", "failed", message))
+    return verdicts
+
+
+def _dist(
+    folder: Path, inputs: str | None, found: Mapping[str, str], root: Path, request: Request, context: Context
+) -> Iterator[Verdict]:
+    from pipeline.stages import inspection, rebuild, vendor
+
+    if not (root / recipe.FILE_NAME).exists() and not request.rebuild:
+        yield Verdict("lock", "not checked", f"there is no project in {root}")
+        return
+    with layout.open_project(root, context) as project:
+        locked, record = freshness.require_fresh(project), dist.read(folder)
+        tree = Tree(locked.lock, project.module, locked.compiled, {}).with_suffix(record.suffix)
+        present = {name: folder / name for name in found}
+        if inputs != tree.inputs:
+            yield Verdict("lock", "failed", f"{folder.name}/ was built from other inputs; run `schedforge build`")
+        yield from (inspection.against_lock(path, name, tree) for name, path in present.items())
+        yield from against_record(root, inputs, found)
+        if request.rebuild:
+            with context.cache.scratch() as fresh:
+                checked = vendor.prepare(locked, context, reread=True).with_suffix(record.suffix)
+                copy = checked._replace(folder=shutil.copytree(checked.folder, fresh / "module"))
+                used = {binary.sandbox for binary in record.binaries.values()}
+                yield from rebuild.rebuild(copy, present, request.sandbox, used, context)
