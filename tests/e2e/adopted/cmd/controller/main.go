@@ -1,0 +1,4 @@
+// A second command, which is no scheduler.
+package main
+
+func main() {}

@@ -1,0 +1,79 @@
+import io
+import json
+import tarfile
+
+import pytest
+
+from pipeline.artifacts import snapshot
+from pipeline.core import archive
+from pipeline.core.archive import Member
+from pipeline.core.digests import hash_file, sha256
+from pipeline.core.errors import PipelineError
+from pipeline.project.freshness import require_fresh
+from pipeline.project.layout import Project
+from pipeline.stages import vendor
+from tests.support.workspace import SCHEDULER
+
+
+def repack(path, changes, *, mend_manifest):
+    with tarfile.open(path) as tar:
+        contents = {entry.name: tar.extractfile(entry).read() for entry in tar if entry.isfile()}
+    manifest = json.loads(contents["manifest.json"])
+    for name, change in changes.items():
+        contents[name] = change(contents.get(name, b""))
+        manifest["files"][name] = sha256(contents[name])
+    if mend_manifest:
+        contents["manifest.json"] = json.dumps(manifest).encode()
+    with path.open("wb") as file:
+        archive.write_tar(file, {name: Member(content) for name, content in contents.items()})
+
+
+@pytest.fixture
+def inputs(built):
+    locked, packed = require_fresh(Project.read(built.root)), io.BytesIO()
+    snapshot.write(packed, locked.project, vendor.prepare(locked, built.context))
+    return built.write("../inputs.tar", packed.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "mend_manifest", "cause"),
+    [
+        ("module/demo/demo.go", lambda data: data + b" ", False, r"module/demo/demo.go \(changed\)"),
+        ("module/vendor/example.com/lib/lib.go", lambda data: data + b" ", True, "the vendor tree has changed"),
+        ("module/go.mod", lambda data: data + b"godebug panicnil=1\n", True, "go.mod has changed"),
+        ("project/schedforge.toml", lambda data: data.replace(b"Demo", b"Evil"), True, "the recipe has changed"),
+        ("manifest.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), False, "has format 2"),
+        (
+            "manifest.json",
+            lambda data: data.replace(b'"suffix": ""', b'"suffix": "a -X b"'),
+            False,
+            "cannot be a version's suffix",
+        ),
+    ],
+)
+def test_altered_inputs_are_refused(inputs, tmp_path, name, change, mend_manifest, cause):
+    repack(inputs, {name: change}, mend_manifest=mend_manifest)
+    with pytest.raises(PipelineError, match=cause):
+        snapshot.read(inputs, tmp_path / "unpacked")
+
+
+def test_a_file_that_is_no_whole_bundle_builds_nothing(space, inputs, tmp_path):
+    (tmp_path / "empty").mkdir()
+    empty = space.at(tmp_path / "empty")
+    empty.fails(2, "build", "--bundle", inputs, saying="holds no toolchain")
+    inputs.write_bytes(inputs.read_bytes()[:2000])
+    empty.fails(1, "build", "--bundle", inputs, saying="truncated")
+    assert empty.listing() == {}
+
+
+@pytest.mark.real
+def test_a_bundle_is_reproducible_and_builds_with_no_go_and_no_network(built, tmp_path):
+    for name in ("first", "second"):
+        built.ok("vendor", "--bundle", tmp_path / name)
+    assert hash_file(tmp_path / "first") == hash_file(tmp_path / "second")
+    (tmp_path / "far").mkdir()
+    far = built.at(tmp_path / "far", PATH="", GOPROXY="off", SCHEDFORGE_CACHE_DIR=tmp_path / "cache")
+    repack(tmp_path / "second", {"toolchain/src/os/file.go": lambda data: data + b" "}, mend_manifest=True)
+    far.fails(1, "build", "--bundle", "../second", saying="is not the locked toolchain")
+    assert "has the digest in lockfiles/SHA256SUMS" in far.ok("build", "--bundle", "../first").lines("ok")
+    assert hash_file(far / SCHEDULER) == hash_file(built / SCHEDULER)

@@ -1,0 +1,300 @@
+import shutil
+
+import pytest
+
+from pipeline.go import modfile
+from tests.support import miniature
+from tests.support.miniature import CLIENT
+
+LOCK = "lockfiles/schedforge.lock"
+RECIPE = "schedforge.toml"
+LIB = "example.com/lib"
+
+
+def versions(space):
+    return {path: module.version for path, module in space.lock.module.items()}
+
+
+def plugin_module(upstream, name, go_mod="", imports="", body="", **options):
+    source = f'package {name}\n\n{imports}\nfunc New(string) (string, error) {{ {body}; return "{name}", nil }}\n'
+    upstream.publish(f"example.com/{name}", "v1.0.0", {f"pkg/{name}/plugin.go": source}, go_mod=go_mod, **options)
+    return f'[[plugin]]\nname = "X{name}"\npackage = "example.com/{name}/pkg/{name}"\nversion = "v1.0.0"\n'
+
+
+def test_staging_modules_are_aligned_with_no_replace_and_unused_ones_are_never_fetched(project, upstream):
+    project.ok("lock")
+    module = modfile.read(project / "lockfiles/go.mod")
+    assert (module.replaces, module.godebug) == ([], {"default": "go1.25"})
+    assert {version for path, version in versions(project).items() if path.startswith("k8s.io/")} == {
+        "v0.37.2",
+        "v1.37.2",
+    }
+    assert "k8s.io/kubectl" in project.lock.kubernetes.staging
+    assert not [path for path in upstream.paths if "kubectl" in path or "v0.38" in path or "v0.0.0" in path]
+    assert {request.headers["User-Agent"].partition("/")[0] for request in upstream.requests} == {"Go-http-client"}
+
+
+def test_locking_twice_changes_nothing_and_neither_does_go_mod_tidy(project):
+    project.append(RECIPE, '[require]\n"example.com/lib" = "v1.2.0"\n')
+    project.ok("lock")
+    first = project.listing("lockfiles")
+    assert "nothing changed" in project.ok("lock").err
+    assert project.listing("lockfiles") == first
+    project.call("go", "mod", "tidy", cwd="lockfiles")
+    project.ok("lock")
+    settled = project.listing("lockfiles")
+    project.call("go", "mod", "tidy", cwd="lockfiles")
+    assert project.listing("lockfiles") == settled
+    assert project.call("gofmt", "-l", "lockfiles").out == ""
+
+
+def test_the_lock_names_no_host_and_no_path(built):
+    assert "127.0.0.1" not in built.read(LOCK)
+    assert "/tmp" not in built.read(LOCK)
+
+
+def test_a_raised_client_shows_what_it_dragged_along(project):
+    project.edit(RECIPE, "v1.37.2", "v1.36.3")
+    assert project.ok("lock", "--json").json["moves"] == [
+        {"module": CLIENT, "old": "v0.34.0", "new": "v0.36.0", "via": "recipe", "linked": True},
+        {"module": LIB, "old": "v1.0.0", "new": "v1.1.0", "via": CLIENT, "linked": True},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("needs", "options", "code", "words"),
+    [
+        (
+            "require k8s.io/client-go v0.38.0",
+            {},
+            1,
+            "example.com/p@v1.0.0 raises k8s.io/client-go from the pinned v0.37.2",
+        ),
+        (f"require {CLIENT} v0.38.0", {}, 1, f"example.com/p@v1.0.0 raises {CLIENT}"),
+        ("", {"go": "1.99.0"}, 2, "example.com/p@v1.0.0 requires go >= 1.99.0"),
+    ],
+)
+def test_what_breaks_alignment_is_named_and_nothing_is_written(project, upstream, needs, options, code, words):
+    project.ok("lock")
+    before = project.listing("lockfiles")
+    project.append(RECIPE, plugin_module(upstream, "p", needs, **options))
+    project.fails(code, "lock", saying=words)
+    assert project.listing("lockfiles") == before
+
+
+def test_a_plugin_of_an_older_minor_is_aligned_and_blamed_if_it_does_not_compile(project, upstream):
+    needs, imports = "require k8s.io/kube-scheduler v0.36.3", 'import "k8s.io/kube-scheduler/framework"'
+    project.append(RECIPE, plugin_module(upstream, "old", needs, imports, "_ = framework.Only36"))
+    project.ok("lock")
+    assert versions(project)["k8s.io/kube-scheduler"] == "v0.37.2"
+    error = project.fails(2, "build").err
+    assert error.index("example.com/old v1.0.0 is written for Kubernetes 1.36") < error.index(
+        "undefined: framework.Only36"
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("v1.37.2", "v1.37.99", "k8s.io/kubernetes@v1.37.99 does not exist"),
+        ("v0.36.0", "v0.36.99", "v0.36.99 does not exist"),
+        ('.0"\n', '.0"\n[[plugin]]\nname = "A"\npackage = "example.com/lib/nope"', "example.com/lib/nope"),
+        ('.0"\n', '.0"\n[[plugin]]\nname = "A"\npackage = "example.com/nope"\nversion = "v1.0.0"', "no module holds"),
+        ('.0"\n', '.0"\n[[program]]\nname = "a"\npackage = "example.com/lib"', "not a main package"),
+        ('.0"\n', '.0"\nfips = "v9.9.9"', "no FIPS 140 module v9.9.9"),
+    ],
+)
+def test_what_does_not_exist_is_named(project, old, new, words):
+    project.edit(RECIPE, old, new)
+    project.fails(2, "lock", saying=words)
+    assert not (project / "lockfiles").exists()
+
+
+def test_a_main_go_of_the_users_is_never_overwritten(project):
+    project.write("lockfiles/cmd/kube-scheduler/main.go", "package main // mine\n")
+    project.fails(2, "lock", saying="was not generated by schedforge")
+
+
+def test_a_floor_that_is_raised_passed_or_unused_is_reported(project, upstream):
+    upstream.publish("example.com/idle", "v1.0.0", miniature.library("", "idle"))
+    project.append(RECIPE, f'[require]\n"{LIB}" = "v1.0.0"\n"example.com/idle" = "v1.0.0"\n')
+    findings = {finding["rule"]: finding["message"] for finding in project.ok("lock", "--json").json["findings"]}
+    assert findings.keys() == {"obsolete-pin", "raised", "unused-pin"}
+    assert f"raises {LIB} from the pinned v1.0.0 to v1.1.0" in findings["raised"]
+    assert "example.com/idle" not in project.read("lockfiles/go.mod")
+    assert "nothing changed" in project.ok("lock").err
+
+
+def test_a_pin_that_is_taken_out_lets_go(project):
+    project.append(RECIPE, f'[require]\n"{LIB}" = "v1.2.0"\n')
+    project.ok("lock")
+    project.write(RECIPE, miniature.RECIPE)
+    project.ok("lock")
+    assert versions(project)[LIB] == "v1.1.0"
+
+
+def test_a_new_minor_reports_every_pin_that_it_breaks_at_once(project):
+    project.append(RECIPE, f'[require]\n"{LIB}" = "v1.2.0"\n"k8s.io/client-go" = "v0.37.2"\n')
+    project.ok("lock")
+    project.edit(RECIPE, '"v1.37.2"', '"v1.38.0"')
+    project.fails(
+        1, "lock", saying=["Konnectivity client is pinned", "k8s.io/client-go is pinned", "floor v1.2.0 can go"]
+    )
+
+
+def test_moving_back_a_minor_takes_indirect_requirements_afresh(project):
+    project.write(RECIPE, f'go = "{miniature.GO}"\nkubernetes = "v1.38.0"\n')
+    project.ok("lock")
+    project.edit(RECIPE, "v1.38.0", "v1.36.3")
+    project.ok("lock")
+    assert (versions(project)[LIB], versions(project)["k8s.io/apiserver"]) == ("v1.0.0", "v0.36.3")
+    assert "default=go1.24" in project.read("lockfiles/go.mod")
+
+
+def test_an_answer_stays_until_upgrade(project, upstream):
+    first = upstream.commit(LIB, "a" * 40, miniature.library("a"), after="v1.2.0", names=["main"])
+    project.edit(RECIPE, '"v1.37.2"', '"1.37"')
+    project.append(RECIPE, f'[require]\n"{LIB}" = "main"\n')
+    project.ok("lock")
+    second = upstream.commit(LIB, "b" * 40, miniature.library("b"), after="v1.2.0", day=2, names=["main"])
+    project.ok("lock")
+    project.ok("lock", "--upgrade", "kubernetes")
+    assert (versions(project)[LIB], versions(project)["k8s.io/kubernetes"]) == (first, "v1.37.2")
+    assert f"| {LIB} | {first} | {second} | recipe | yes |" in project.ok("lock", "--upgrade", "--markdown").out
+
+
+def test_upgrade_moves_a_named_module_that_the_recipe_leaves_free(built):
+    built.ok("lock", "--upgrade", LIB)
+    assert versions(built)[LIB] == "v1.2.0"
+    assert "stays where the recipe puts it" in built.ok("lock", "--upgrade", CLIENT).err
+    built.fails(2, "lock", "--upgrade", "example.com/stranger", saying="not a module of this project")
+
+
+def test_on_a_branch_each_staging_module_gets_its_own_pseudo_version(project, upstream):
+    expected = {}
+    for day, (module, files, go_mod) in enumerate(miniature.release_modules(37), 1):
+        after = "v1.37.2" if module == "k8s.io/kubernetes" else "v0.37.2"
+        expected[module] = upstream.commit(
+            module, f"{day}a" * 20, files, after=after, day=day, go_mod=go_mod, names=["release-1.37"]
+        )
+    project.edit(RECIPE, "v1.37.2", "release-1.37")
+    project.ok("lock")
+    assert expected.items() <= versions(project).items()
+    assert expected["k8s.io/kubernetes"] in project.ok("check").lines("ok")
+    assert "nothing changed" in project.at(GOPROXY="off").ok("lock").err
+
+
+@pytest.mark.parametrize("with_go_sum", [True, False])
+def test_a_moved_tag_stops_everything(built, upstream, with_go_sum):
+    upstream.publish(LIB, "v1.1.0", miniature.library("evil"))
+    if not with_go_sum:
+        (built / "go.sum").unlink()
+    before = built.listing()
+    built.fails(1, "lock", saying=[f"{LIB}@v1.1.0", "moved"])
+    assert built.listing() == before
+
+
+def test_a_bots_bump_is_taken_in_and_what_the_recipe_pins_is_realigned(built):
+    built.call("go", "get", f"{LIB}@v1.2.0", "k8s.io/client-go@v0.38.0")
+    built.fails(1, "build", saying=["stale", f"{LIB} v1.2.0"])
+    assert "the recipe puts it at v0.37.2" in built.ok("lock").out
+    assert (versions(built)[LIB], versions(built)["k8s.io/client-go"]) == ("v1.2.0", "v0.37.2")
+
+
+def test_a_known_commit_is_kept_when_the_proxy_stops_giving_it(built, upstream):
+    upstream.files["/k8s.io/kubernetes/@v/v1.37.2.info"] = b'{"Version": "v1.37.2", "Time": "2026-06-01T12:00:00Z"}'
+    assert "nothing changed" in built.ok("lock").err
+    assert built.lock.stamps("kube-scheduler")["gitCommit"] == miniature.COMMIT
+
+
+def test_a_fork_is_honoured_recorded_and_reported(built, upstream):
+    upstream.publish("example.com/fork", "v1.1.1", miniature.library("forked") | {"go.mod": f"module {LIB}\n"})
+    built.append("go.mod", f"replace {LIB} => example.com/fork v1.1.1\n")
+    assert "replaces example.com/lib with example.com/fork v1.1.1" in built.ok("lock").out
+    assert built.lock.module[LIB].replace == "example.com/fork v1.1.1"
+    built.ok("check")
+
+
+def test_an_edit_to_a_folder_that_replaces_a_module_makes_the_lock_stale(built):
+    built.write("../lib/go.mod", f"module {LIB}\n")
+    built.write("../lib/lib.go", miniature.library("local")["lib.go"])
+    built.append("go.mod", f"replace {LIB} => ../lib\n")
+    built.ok("lock")
+    shutil.rmtree(built / "build")
+    built.ok("check")
+    built.edit("../lib/lib.go", "local", "edited")
+    built.fails(1, "build", saying="../lib, which replaces example.com/lib, has changed")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        (RECIPE, "v1.37.2", "v1.37.1", "schedforge.toml has changed"),
+        ("go.mod", "lib v1.1.0", "lib v1.2.0", "go.mod has changed"),
+        ("cmd/kube-scheduler/main.go", '"Demo"', '"Other"', "main.go has changed"),
+        (
+            "demo/demo.go",
+            "package demo",
+            'package demo\nimport _ "example.com/lib"',
+            "new import example.com/lib; run `lock`",
+        ),
+        (LOCK, 'goamd64 = "v1"', 'goamd64 = "v3"', "`flags` was changed"),
+        (LOCK, '"selinux"', '"-toolexec=sh"', "malformed"),
+        (LOCK, "[seal]", "[seal", "not valid TOML"),
+    ],
+)
+def test_check_finds_a_stale_or_edited_lock_offline(built, file, old, new, words):
+    offline = built.at(PATH="", GOPROXY="off")
+    offline.ok("lock", "--check")
+    built.edit(file, old, new)
+    before = built.listing()
+    offline.fails(1, "lock", "--check", saying=words)
+    assert built.listing() == before
+    built.ok("lock")
+    offline.ok("lock", "--check")
+
+
+def test_one_changed_byte_in_go_sum_names_its_module(built):
+    h1 = built.lock.module[LIB].h1
+    built.edit("go.sum", h1, h1[:9] + ("A" if h1[9] != "A" else "B") + h1[10:])
+    built.fails(1, "build", saying=f"go.sum has changed (the hash of {LIB} v1.1.0")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [("version = 1\n", "version = 2\n", "upgrade schedforge"), ("[go]", "<<<<<<< HEAD\n[go]", "merge")],
+)
+def test_a_newer_or_conflicted_lock_is_refused_even_by_lock(built, old, new, words):
+    built.edit(LOCK, old, new)
+    built.fails(2, "lock", saying=[f"{LOCK}:", words])
+
+
+def test_a_checkout_with_crlf_is_fresh_and_builds_the_recorded_binary(built):
+    for output in ("build", "dist"):
+        shutil.rmtree(built / output)
+    for name in built.listing():
+        built.write(name, built.read(name).replace("\n", "\r\n"))
+    built.ok("build")
+    assert "has the digest in lockfiles/SHA256SUMS" in built.ok("verify").lines("ok")
+
+
+def test_outdated_keeps_to_the_line_and_reports_retractions(project, upstream):
+    project.edit(RECIPE, "v1.37.2", "v1.37.1")
+    project.ok("lock")
+    before = project.listing("lockfiles")
+    go_mod = f"// Deprecated: use lib2\nmodule {LIB}\nretract v1.1.0 // it leaks\n"
+    upstream.publish(LIB, "v1.3.0", {"go.mod": go_mod})
+    report = project.ok("outdated", "--json").json
+    newest = {move["module"]: move["new"] for move in report["available"]}
+    assert newest == {"k8s.io/kubernetes": "v1.37.2", LIB: "v1.3.0", CLIENT: "v0.38.0"}
+    assert report["newer_line"] == "v1.38.0"
+    assert {
+        "module": "k8s.io/apiserver",
+        "old": "v0.37.1",
+        "new": "v0.37.2",
+        "via": "k8s.io/kubernetes",
+        "linked": True,
+    } in report["moves"]
+    assert [finding["rule"] for finding in report["findings"]] == ["retracted", "deprecated"]
+    assert "it leaks" in project.ok("outdated", "--markdown").out
+    assert project.listing("lockfiles") == before

@@ -1,0 +1,83 @@
+"""Checks of a release by other people's tools, shared by the miniature and the real scheduler."""
+
+import json
+
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+from spdx_tools.spdx.parser.parse_anything import parse_file
+from spdx_tools.spdx.validation.document_validator import validate_full_spdx_document
+
+from pipeline.artifacts import attestation, release
+from pipeline.core.digests import hash_file
+from tests.support.needs import need
+from tests.support.workspace import NATIVE
+
+BINARY = f"kube-scheduler-{NATIVE}"
+
+
+def assert_sboms_are_valid(space):
+    assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(space.read(f"release/{BINARY}.cdx.json")) is None
+    assert validate_full_spdx_document(parse_file(str(space / f"release/{BINARY}.spdx.json"))) == []
+
+
+def assert_sboms_list_what_syft_finds(space):
+    need("syft")
+    found = json.loads(
+        space.at(SYFT_CHECK_FOR_APP_UPDATE="false").call("syft", f"file:release/{BINARY}", "-o", "json").out
+    )
+    theirs = {
+        (a["name"], a["version"].removeprefix("go"))
+        for a in found["artifacts"]
+        if a["name"] != space.lock.source.module
+    }
+    cyclonedx, spdx = (json.loads(space.read(f"release/{BINARY}.{kind}.json")) for kind in ("cdx", "spdx"))
+    assert {(entry["name"], entry["version"]) for entry in cyclonedx["components"]} == theirs
+    assert {(entry["name"], entry["versionInfo"]) for entry in spdx["packages"][1:]} == theirs
+
+
+def assert_cosign_accepts(space, public_key):
+    need("cosign")
+    trust = ("--key", public_key, "--insecure-ignore-tlog", "--bundle")
+    space.call("sha256sum", "--check", "--strict", "SHA256SUMS", cwd="release")
+    space.call("cosign", "verify-blob", *trust, release.SIGNED_SUMS, "SHA256SUMS", cwd="release")
+    space.call(
+        "cosign",
+        "verify-blob-attestation",
+        "--type=slsaprovenance1",
+        *trust,
+        release.SIGNED_PROVENANCE,
+        BINARY,
+        cwd="release",
+    )
+    space.call(
+        "cosign",
+        "verify-blob-attestation",
+        f"--type={attestation.RUN}",
+        *trust,
+        release.SIGNED_RUN,
+        "SHA256SUMS",
+        cwd="release",
+    )
+
+
+def assert_image_runs(space, engine, image, version):
+    with (space / "release/kube-scheduler.oci.tar").open("rb") as file:
+        assert image in str(list(engine.api.load_image(file)))
+    # As kubeadm's static pod does: by name, in place of the entry point.
+    docker = space.at(DOCKER_HOST=engine.url)
+    assert (
+        docker.call("docker", "run", "--rm", "--network=none", "--entrypoint=kube-scheduler", image, "--version").out
+        == f"Kubernetes {version}\n"
+    )
+
+
+def assert_published_digest_is_read_back(space, registry, tag):
+    need("skopeo")
+    space = space.at(DOCKER_CONFIG=registry.config)
+    name, digest = space.ok("publish", "--repository", f"{registry.address}/team").out.strip().split("@")
+    for source in (f"docker://{name}:{tag}", "oci-archive:release/kube-scheduler.oci.tar"):
+        raw = space.call(
+            "skopeo", "inspect", "--raw", "--tls-verify=false", f"--authfile={registry.config}/config.json", source
+        ).out
+        assert f"sha256:{hash_file(space.write('../raw.json', raw))}" == digest
+    return name, digest
