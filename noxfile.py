@@ -14,7 +14,7 @@ def _python(session: nox.Session, *arguments: str) -> None:
     session.run(sys.executable, *arguments, external=True)
 
 
-@nox.session(python=False, default=False)
+@nox.session(venv_backend="none", default=False)
 def tests(session: nox.Session) -> None:
     """the quick tier; with `-- --real`, the real tier too"""
     # The real tier's builds already use every core, and its tests share them.
@@ -23,13 +23,13 @@ def tests(session: nox.Session) -> None:
         _python(session, "-m", "pytest", "-m", "real", *session.posargs)
 
 
-@nox.session(python=False, default=False)
+@nox.session(venv_backend="none", default=False)
 def acceptance(session: nox.Session) -> None:
     """what is too slow for CI"""
     _python(session, "-m", "pytest", "--acceptance", "-m", "acceptance", *session.posargs)
 
 
-@nox.session(python=False, default=False)
+@nox.session(venv_backend="none", default=False)
 def lint(session: nox.Session) -> None:
     """ruff, mypy and import-linter"""
     _python(session, "-m", "ruff", "check")
@@ -38,13 +38,13 @@ def lint(session: nox.Session) -> None:
     session.run(f"{sys.prefix}/bin/lint-imports", "--no-cache", external=True)
 
 
-@nox.session(python=False, default=False)
+@nox.session(venv_backend="none", default=False)
 def bench(session: nox.Session) -> None:
     """our speed beside that of the tools we replace"""
     _python(session, "-m", "benchmarks.run", *session.posargs)
 
 
-@nox.session(python=False, default=False)
+@nox.session(venv_backend="none", default=False)
 def pins(session: nox.Session) -> None:
     """moves lockfiles/python.txt to the newest versions"""
     _python(session, "tools/pin_python.py")

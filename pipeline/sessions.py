@@ -16,7 +16,9 @@ def register(*, default: tuple[str, ...] = ("build", "check", "verify")) -> None
 def _register(verb: str, summary: str, *, is_default: bool) -> None:
     def session(session: nox.Session) -> None:
         # -P, so that a folder named pipeline in the user's project is not taken for ours.
-        session.run(sys.executable, "-P", "-m", "pipeline", verb, *session.posargs, log=False, external=True)
+        session.run(
+            sys.executable, "-P", "-m", "pipeline", verb, *session.posargs, log=False, external=True, stderr=None
+        )
 
     session.__doc__ = summary
-    nox.session(name=verb, python=False, default=is_default)(session)
+    nox.session(name=verb, venv_backend="none", default=is_default)(session)

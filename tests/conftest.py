@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings
 
+from pipeline.core.context import Cache
 from tests.support import miniature, servers
 from tests.support.needs import need
 from tests.support.upstream import Upstream
@@ -99,7 +101,13 @@ def _no_address_of_the_user():
     os.environ |= {"DOCKER_HOST": "unix:///nonexistent/docker.sock", "KUBECONFIG": os.devnull}
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell's background job ignores SIGINT, and our children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.fixture(scope="session")
-def real_cache(tmp_path_factory):
-    """It starts empty. The real tier's builds share it, unless they are to be compared."""
-    return tmp_path_factory.mktemp("real-cache")
+def real_cache():
+    """This machine's own, so the real tier's builds share it. A build that is to be compared gets an empty one."""
+    return Cache.locate(os.environ).root

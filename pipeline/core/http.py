@@ -41,11 +41,12 @@ class HttpError(MachineError):
 
 
 class _Session(requests.Session):
-    """Credentials are chosen afresh for each hop, so a redirect never carries them to another host."""
+    """Credentials and proxy are chosen afresh for each hop, so a redirect never carries them to another host."""
 
-    def __init__(self, authorize: Authorize) -> None:
+    def __init__(self, authorize: Authorize, proxies_for: Callable[[str], dict[str, str]]) -> None:
         super().__init__()
         self._authorize = authorize
+        self._proxies_for = proxies_for
         self.auth = self._sign
         self.trust_env = False
         self.max_redirects = 9
@@ -61,6 +62,9 @@ class _Session(requests.Session):
             raise HttpError(response.url, "it redirects from HTTPS to plain HTTP")
         self._sign(prepared_request)
 
+    def rebuild_proxies(self, prepared_request: requests.PreparedRequest, proxies: object) -> dict[str, str]:
+        return self._proxies_for(prepared_request.url or "")
+
 
 class Client:
     """Keeps its connections, and may be used from many threads. It obeys the proxy and CA settings that Go does."""
@@ -72,7 +76,7 @@ class Client:
             for scheme in ("http", "https", "no")
         }
         self._trusted = environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR", "").partition(":")[0] or None
-        self._session = _Session(authorize)
+        self._session = _Session(authorize, self._proxies_for)
         self._session.headers["User-Agent"] = "schedforge"
         self._session.verify = self._trusted or _system_authorities()
         for scheme in ("http://", "https://"):

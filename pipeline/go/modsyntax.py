@@ -38,7 +38,7 @@ def statements(text: str, name: str) -> Iterator[Statement]:
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
         words, comment = _split(line, name, number)
-        if comment is not None:
+        if comment is not None and words[-1:] != ["("]:
             above.append(comment.strip())
         if not words:
             if comment is None and not opening:

@@ -44,8 +44,10 @@ class Scan(NamedTuple):
 
     @property
     def age(self) -> str:
-        modified = self.database.modified.astimezone(UTC)
-        return f"last changed on {modified:%Y-%m-%d}, {(datetime.now(UTC) - modified).days} days ago"
+        # The database's own source files leave the time at zero.
+        if (modified := self.database.modified).year == 1:
+            return "of unknown age: its entries carry no date"
+        return f"last changed on {modified:%Y-%m-%d}, {(datetime.now(UTC).date() - modified.date()).days} days ago"
 
 
 def scan_project(locked: Locked, request: Request, context: Context) -> Scan:

@@ -95,7 +95,7 @@ def test_a_patch_to_a_staging_module_changes_what_the_binary_does(stock, clone):
 
 
 @pytest.mark.real
-def test_cold_a_pseudo_version_is_locked_and_linked(clone):
+def test_a_pseudo_version_is_locked_and_linked(clone):
     space = clone(".")
     space.append("schedforge.toml", f'[require]\n"k8s.io/utils" = "{UTILS}"\n')
     assert UTILS in space.ok("lock").out
@@ -104,14 +104,14 @@ def test_cold_a_pseudo_version_is_locked_and_linked(clone):
 
 
 @pytest.mark.acceptance
-def test_cold_the_1_36_example_builds_and_passes_check(clone):
+def test_the_1_36_example_builds_and_passes_check(clone):
     space = clone("examples/kubernetes-1.36")
     assert "prints Kubernetes v1.36.3" in space.ok("check").lines("ok")
     assert "konnectivity-client\tv0.36.0" in space.call("go", "version", "-m", SCHEDULER).out
 
 
 @pytest.mark.acceptance
-def test_cold_the_arm64_binary_is_as_recorded_and_passes_check_under_qemu(clone):
+def test_the_arm64_binary_is_as_recorded_and_passes_check_under_qemu(clone):
     need("qemu-aarch64")
     space = clone(".")
     assert "prints Kubernetes v1.37.2" in space.ok("check", "--platform", "linux/arm64").lines("ok")
@@ -142,7 +142,7 @@ def test_scan_and_govulncheck_name_the_same_advisories(clone, real_cache):
         (e["id"], e["module"]): e["level"]
         for e in space.run("scan", "--json", "--db", database).json["vulnerabilities"]
     }
-    (govulncheck,) = real_cache.glob("tools/*/dist/*/govulncheck")
+    govulncheck = max(real_cache.glob("tools/*/dist/*/govulncheck"))
     tags = ",".join(space.lock.flags.tags)
     printed = space.at(CGO_ENABLED=0).call(
         govulncheck, "-format=json", f"-tags={tags}", f"-db=file://{database}", "./...", cwd="build/module"

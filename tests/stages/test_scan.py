@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 import zipfile
 
@@ -12,7 +13,7 @@ from tests.support import miniature
 from tests.support.advisories import advisory, database, install
 from tests.support.needs import go_env
 from tests.support.web import Web
-from tests.support.workspace import SCHEDULER
+from tests.support.workspace import REPOSITORY, SCHEDULER, Workspace
 
 LIB = "example.com/lib"
 SCAN = ("scan", "--no-reachability")
@@ -204,3 +205,18 @@ def test_govulncheck_tells_called_from_linked_from_required(built, real_cache):
     shutil.rmtree(built / "../db")
     install(built, advisory(2, LIB, "0", imports=[{"path": LIB, "symbols": ["Other"]}]))
     online.ok(*ARGUMENTS, "--scan")
+
+
+@pytest.mark.real
+def test_sarif_and_openvex_validate(built, tmp_path):
+    install(built, IN_LIB, advisory(2, "stdlib", "0"), advisory(3, LIB, "0", "1.0.0"))
+    built.append("schedforge.toml", '[[accept]]\nid = "GO-2099-0002"\nreason = "switched off"\nuntil = 2999-01-01\n')
+    tickets = [f"GO-2099-000{number}" for number in (1, 2, 3)]
+    sarif, vex = (
+        built.write(f"../{form}", built.run(*SCAN, f"--{form}", *tickets).out) for form in ("sarif", "openvex")
+    )
+    go = Workspace(REPOSITORY / "tests/stages/validate", dict(os.environ))
+    go.call("go", "build", "-o", validate := tmp_path / "validate")
+    go.call(validate, sarif, vex)
+    built.edit("../sarif", '"error"', '"fatal"')
+    assert "validation failed" in go.call(validate, sarif, vex, check=False).err

@@ -45,7 +45,7 @@ def run(arguments: Namespace, context: Context) -> int:
                     context.events.step(f"raised {module} to {version} for {', '.join(fixed)}")
             else:
                 result = scan.scan_project(locked, request, context)
-    context.events.step(f"the database was {result.age}")
+    context.events.step(f"using a database {result.age}")
     if result.unchecked:
         context.events.warn(f"reachability was not checked: {result.unchecked}")
     return _print(result, moved, unfixable, arguments.format)

@@ -1,0 +1,1 @@
+"""Each figure is a ratio, or a difference, between commands that take turns in one run."""
