@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import importlib
 import io
 import os
@@ -22,6 +23,7 @@ _HINTS = {
 
 
 def dispatch(verb: str, summary: str, options: list[str], folder: str) -> int:
+    gc.set_threshold(100_000)  # listings are many small objects with no cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)

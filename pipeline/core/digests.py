@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,15 +49,13 @@ def hash_files(paths: Sequence[Path], algorithm: str = "sha256") -> list[str]:
         return list(pool.map(lambda path: hash_file(path, algorithm), paths))
 
 
-def hash_tree(root: Path, *, keep: Callable[[str], bool] | None = None, memo: Path | None = None) -> Listing:
+def hash_tree(root: Path, *, skip: Collection[str] = (), memo: Path | None = None) -> Listing:
     """The listing of a tree. With `memo`, a file whose size, mtime, ctime and inode are as before is not read."""
     known = _read_memo(memo) if memo else {}
     remembered: _Memo = {}
     listing = {}
     started = time.time_ns()
-    for name, status in walk(root):
-        if keep and not keep(name):
-            continue
+    for name, status in walk(root, skip):
         if not stat.S_ISREG(status.st_mode):
             listing[name] = NOT_A_FILE
             continue

@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -120,8 +120,8 @@ def is_inside(name: str) -> bool:
     return "\0" not in name and "\\" not in name and all(part not in ("", ".", "..") for part in name.split("/"))
 
 
-def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Everything but folders below `root`, by relative POSIX path. Links are not followed."""
+def walk(root: Path, skip: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
+    """Everything but folders below `root`, by relative POSIX path. Links and the folders in `skip` are not entered."""
     pending = [(str(root), "")] if root.is_dir() else []
     while pending:
         folder, prefix = pending.pop()
@@ -129,5 +129,5 @@ def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     yield prefix + entry.name, entry.stat(follow_symlinks=False)
-                elif not entry.name.startswith(_SCRATCH_PREFIX):
+                elif prefix + entry.name not in skip:
                     pending.append((entry.path, f"{prefix}{entry.name}/"))

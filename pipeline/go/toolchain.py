@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MODULE = "golang.org/toolchain"
 
-_LEFT_OUT = re.compile(r"(api|doc|misc|test|bin|pkg|\.git|\.github)/|\.gitattributes$|\.gitignore$|VERSION\.cache$")
+_LEFT_OUT = ("api", "doc", "misc", "test")
 _TOOLS = "asm|cgo|compile|cover|fix|link|preprofile|vet"
 
 
@@ -50,11 +50,10 @@ def is_executable(name: str) -> bool:
 def covered_files(root: Path, host: str, memo: Path | None = None) -> Listing:
     """The files of an installation that cmd/distpack puts in the module."""
     kept = re.compile(rf"bin/(go|gofmt)$|pkg/include/|pkg/tool/{host.replace('-', '_')}/({_TOOLS})$")
-
-    def is_covered(name: str) -> bool:
-        return (not _LEFT_OUT.match(name) or bool(kept.match(name))) and not name.endswith(".DS_Store")
-
-    listing = hash_tree(root, keep=is_covered, memo=memo)
+    listing = hash_tree(root, skip=_LEFT_OUT, memo=memo)
+    for name in [name for name in listing if name.startswith(("bin/", "pkg/")) or name.endswith(".DS_Store")]:
+        if not kept.match(name) or name.endswith(".DS_Store"):
+            del listing[name]
     # When `go` unpacks the module it copies each _go.mod to go.mod. A copy that was edited stays, and so counts.
     for name in [name for name in listing if name.endswith("/_go.mod")]:
         if listing.get(name.removesuffix("_go.mod") + "go.mod") == listing[name]:

@@ -64,6 +64,7 @@ def open_compiler(tree: Tree, context: Context, options: Options) -> Compiler:
 
 def build(tree: Tree, folder: Path, platforms: Sequence[str], context: Context, options: Options) -> Built:
     lock = tree.lock
+    files.sweep(folder)
     names = list(dict.fromkeys(dist.name_of(platform, program) for platform in platforms for program in lock.program))
     record = Dist(tree.inputs, lock.source.suffix, _still_good(tree, folder, context, options))
     reusable = options.order if options.sandbox == "auto" else [options.sandbox]
@@ -99,9 +100,7 @@ def _still_good(tree: Tree, folder: Path, context: Context, options: Options) ->
     """The binaries in `folder` that have these inputs and a locked toolchain, and are as they were built."""
     if not (earlier := dist.read_if_usable(folder)) or earlier.inputs != tree.inputs:
         return {}
-    found = hash_tree(
-        folder, keep=earlier.binaries.__contains__, memo=None if options.reread else context.cache.memo(folder)
-    )
+    found = hash_tree(folder, memo=None if options.reread else context.cache.memo(folder))
     toolchains = {entry.h1 for entry in tree.lock.go.toolchain.values()}
     good = {}
     for name, binary in earlier.binaries.items():

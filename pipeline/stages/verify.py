@@ -41,6 +41,7 @@ def verify(path: Path, root: Path, request: Request, context: Context) -> Iterat
 
         yield signature.judge_file(sums_file, keys.read_public_key(request.key))
     if is_dist:
+        files.sweep(path)
         known = {*sums.hashes, checksums.FILE_NAME, checksums.FILE_NAME + release.BUNDLE_SUFFIX, dist.RECORD}
         yield from (
             checksums.unlisted(name) for name in sorted(name for name, _ in files.walk(path)) if name not in known

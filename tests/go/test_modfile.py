@@ -105,7 +105,8 @@ def test_only_meaning_reaches_the_digest():
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_edits_keep_comments_order_and_line_ends(newline):
-    before = "module a.com/m\n\nrequire (\n\ta.com/z v1.0.0 // v1.0.0 is old\n)\n\nreplace (\n\ta.com/z => a.com/z v1.1.0 // why\n)\n"
+    before = "module a.com/m\n\nrequire (\n\ta.com/z v1.0.0 // v1.0.0 is old\n)\n\n"
+    before += "replace (\n\ta.com/z => a.com/z v1.1.0 // why\n)\n"
     after = (
         "module a.com/m\n\nrequire (\n\ta.com/z v1.1.0 // v1.0.0 is old\n\ta.com/b v0.1.0 // indirect\n)\n\n\t// why\n"
     )
@@ -121,6 +122,7 @@ def test_a_damaged_go_sum_is_refused_with_its_line(text):
 
 
 def test_imports_are_read_past_comments_aliases_and_groups():
-    source = b'/* import "no" */ package p // import "no"\nimport "a"; import x `b`\nimport (\n _ "c" // )\n . "d"\n)\nvar s = `import "no"`'
+    source = b'/* import "no" */ package p // import "no"\nimport "a"; import x `b`\n'
+    source += b'import (\n _ "c" // )\n . "d"\n)\nvar s = `import "no"`'
     assert gofile.parse(source).imports == ("a", "b", "c", "d")
     assert gofile.parse(b'//go:build ignore\n\npackage main\nimport "a"') is None

@@ -126,7 +126,7 @@ def test_tuning_stays_within_memory(cpus, gibibytes):
     assert processes <= cpus + 1
 
 
-@pytest.mark.real
+@pytest.mark.acceptance
 def test_gos_own_distpack_gives_our_digest_and_its_zip_builds_with_no_go_installed(built, upstream, tmp_path):
     need("go")
     pin = built.lock.pin(machine.host())

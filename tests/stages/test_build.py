@@ -69,7 +69,8 @@ def test_an_edit_that_keeps_size_and_mtime_is_built(built):
 def test_an_embedded_file_is_an_input(built):
     built.write(
         "demo/demo.go",
-        'package demo\nimport _ "embed"\n//go:embed data/*.txt\nvar s string\nfunc New(string) (string, error) { return s, nil }',
+        'package demo\nimport _ "embed"\n//go:embed data/*.txt\nvar s string\n'
+        "func New(string) (string, error) { return s, nil }",
     )
     for word in ("one", "two"):
         built.write("demo/data/word.txt", word)

@@ -57,7 +57,8 @@ def test_another_program_that_panics_fails(built):
 def test_go_tests_run_in_the_sandbox_with_their_testdata(built):
     built.prepend("schedforge.toml", 'tests = ["./demo/..."]\n')
     assert "found no test" in built.ok("check").lines("not checked")
-    test = 'package demo\nimport ("os"; "testing")\nfunc TestIt(t *testing.T) { if _, err := os.Stat("testdata/x"); err != nil { t.Fatal(err) } }'
+    test = 'package demo\nimport ("os"; "testing")\n'
+    test += 'func TestIt(t *testing.T) { if _, err := os.Stat("testdata/x"); err != nil { t.Fatal(err) } }'
     built.write("demo/demo_test.go", test)
     built.fails(1, "check", saying="--- FAIL: TestIt")
     built.write("demo/testdata/x", "")

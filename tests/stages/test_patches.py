@@ -47,7 +47,8 @@ def test_a_staging_patch_changes_the_binary_which_is_not_presented_as_pristine(c
 
 def test_a_patch_may_add_packages_and_imports_and_move_files(carry, upstream):
     upstream.publish("example.com/extra", "v1.0.0", miniature.library("v1", "extra"))
-    added = 'package added\nimport ("example.com/extra"; "k8s.io/component-base/term")\nfunc init() { println(extra.Name(), term.Name) }\n'
+    added = 'package added\nimport ("example.com/extra"; "k8s.io/component-base/term")\n'
+    added += "func init() { println(extra.Name(), term.Name) }\n"
     changes = {
         "pkg/added/added.go": added,
         "cmd/kube-scheduler/app/more.go": 'package app\nimport _ "k8s.io/kubernetes/pkg/added"\n',

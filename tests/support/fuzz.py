@@ -46,7 +46,7 @@ def _go_mod(data):
     module = modfile.parse(text)
     module.digest()
     # Whatever can be read can be edited, and stays readable.
-    wanted = {"a.com/new": "v1.0.0"} | {path: version for path, version in module.required().items()}
+    wanted = {"a.com/new": "v1.0.0"} | module.required()
     try:
         edited = modedit.drop_lines(modedit.set_requirements(text, wanted), ())
         edited = modedit.drop_lines(

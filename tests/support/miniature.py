@@ -140,4 +140,5 @@ def usual_go_mod(version="v1.37.2", staging=STAGING):
     """As people write it today: every staging module replaced."""
     pinned = f"v0{version[2:]}"
     replaces = "".join(f"\tk8s.io/{name} => k8s.io/{name} {pinned}\n" for name in staging)
-    return f"// Our scheduler.\nmodule example.com/usual\n\ngo 1.26.0\n\nrequire k8s.io/kubernetes {version} // the release\n\nreplace (\n{replaces})\n"
+    header = "// Our scheduler.\nmodule example.com/usual\n\ngo 1.26.0\n"
+    return f"{header}\nrequire k8s.io/kubernetes {version} // the release\n\nreplace (\n{replaces})\n"
