@@ -75,7 +75,8 @@ def sarif(exposures: Sequence[Exposure], lock_file: str) -> bytes:
         }
         for exposure in exposures
     ]
-    run = {"tool": {"driver": {"name": "schedforge", "rules": list(rules.values())}}, "results": results}
+    driver = {"name": "schedforge", "language": "en-US", "rules": list(rules.values())}
+    run = {"tool": {"driver": driver}, "language": "en-US", "newlineSequences": ["\n"], "results": results}
     return dump_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 

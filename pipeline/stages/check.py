@@ -111,10 +111,16 @@ def _load(runner: _Runner, name: str, label: str, text: str, context: Context) -
     last = (outcome.stderr.strip().splitlines() or [f"exit status {outcome.status}"])[-1]
     if _NOWHERE in last or (outcome.timed_out and _NOWHERE in outcome.stderr):
         return Verdict("config", "not checked", f"{label}: a plugin's constructor needs an API server; use --cluster")
-    cause = "it did not finish in time" if outcome.timed_out else re.sub(r'^.*"command failed" err=', "", last)
+    cause = "it did not finish in time" if outcome.timed_out else _klog_error(last)
     return Verdict(
         "config", "failed", f"{name} does not load {label}: {cause}", "" if "err=" in last else _tail(outcome)
     )
+
+
+def _klog_error(line: str) -> str:
+    """The reason in klog's `"command failed" err="…"`, or else the line."""
+    logged = re.search(r'"command failed" err="?(.*?)"?$', line)
+    return logged[1].replace('\\"', '"') if logged else line
 
 
 def _run_other(runner: _Runner, name: str, context: Context) -> Verdict:

@@ -46,7 +46,7 @@ def test_the_plugin_pages_commands_end_with_a_pod_bound_by_the_new_profile(demo)
             "deploy/profile.yaml",
             "name: Demo\n            weight",
             "name: Nope\n            weight",
-            'plugin \\"Nope\\" does not exist',
+            '"Nope" does not exist',
         ),
         ("deploy/profile.yaml", "label: example.com/preferred", "lable: x", "the argument label is required"),
         ("deploy/profile.yaml", "k8s.io/v1", "k8s.io/v1beta3", "v1beta3"),

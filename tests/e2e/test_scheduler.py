@@ -149,3 +149,13 @@ def test_scan_and_govulncheck_name_the_same_advisories(clone, real_cache):
     )
     theirs = reachability.furthest(message["finding"] for message in json_stream(printed.out) if "finding" in message)
     assert ours == {key: reach.level for key, reach in theirs.items()} != {}
+
+
+@pytest.mark.acceptance
+def test_a_real_finding_is_cleared_by_fix_and_build(clone):
+    space = clone(".")
+    ticket = ("scan", "--no-reachability", "--db", real_advisories(space), "GO-2026-6107")
+    space.fails(1, *ticket, saying="go.etcd.io/etcd/client/pkg/v3")
+    assert "not affected" in space.ok(*ticket, "--fix").out
+    space.ok("check")
+    assert "go.etcd.io/etcd/client/pkg/v3\tv3.7.1" in space.call("go", "version", "-m", SCHEDULER).out
