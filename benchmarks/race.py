@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.core.files import remove
+
 SCHEDFORGE = str(Path(sys.executable).with_name("schedforge"))
 
 _OWN_PEAK = """
@@ -48,6 +50,14 @@ class Entrant(NamedTuple):
         self.prepare()
         commands = [[sys.executable, "-P", "-c", _OWN_PEAK, *command[1:]] for command in self.commands]
         return max(int(self._replace(commands=[command]).run().split()[-1]) for command in commands) * 1024 / 1e6
+
+
+def removing(*paths: Path) -> Callable[[], None]:
+    def prepare() -> None:
+        for path in paths:
+            remove(path)
+
+    return prepare
 
 
 def race(

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.race import SCHEDFORGE, Entrant, race, row
+from benchmarks.race import SCHEDFORGE, Entrant, race, removing, row
 from pipeline.artifacts import oci
 from pipeline.artifacts.registry import Repository
 from pipeline.core.context import Cache
-from pipeline.core.files import remove
 from tests.support import servers
 
 _REPOSITORY = Path(__file__).parent.parent
+_GO_CACHE = _REPOSITORY / "build/bench-cache"  # kept, so that the warm races can be run alone
 _FLAGS = ["-trimpath", "-tags=selinux,notest,grpcnotrace"]
 _MAIN = "./cmd/kube-scheduler"
 _PLUGIN = "rackspread/rackspread.go"
@@ -28,7 +28,7 @@ class Real:
 
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
-        self.go_env = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false"}
+        self.go_env = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false", "GOCACHE": str(_GO_CACHE)}
 
     def _copy(self, name: str) -> Path:
         outputs = shutil.ignore_patterns("build", "dist", "release")
@@ -53,21 +53,9 @@ class Real:
         )
 
     def cold(self) -> None:
-        cache = self.scratch / "cold"
-
-        def empty() -> None:
-            for path in (cache, self.project / "dist", self.scratch / "bare"):
-                remove(path)
-
-        ours = self.ours("build")._replace(env={"SCHEDFORGE_CACHE_DIR": cache}, prepare=empty)
-        race(
-            "cold build",
-            ours,
-            self.go_build._replace(env=self.go_env | {"GOCACHE": cache}, prepare=empty),
-            3,
-            0.8,
-            warm=False,
-        )
+        cache, outputs = self.scratch / "cold", (self.project / "dist", self.scratch / "bare")
+        ours = self.ours("build")._replace(env={"SCHEDFORGE_CACHE_DIR": cache}, prepare=removing(cache, *outputs))
+        race("cold build", ours, self.go_build._replace(prepare=removing(_GO_CACHE, *outputs)), 3, 0.8, warm=False)
 
     def unchanged(self) -> None:
         race("nothing changed", self.ours("build"), self.go_build, 15, 0.4)
@@ -96,11 +84,11 @@ class Real:
         ours = Entrant([[SCHEDFORGE, "lock"], [SCHEDFORGE, "vendor"]], self._copy("locking"))
         theirs = Entrant([["go", "mod", "tidy"], ["go", "mod", "vendor"]], self._copy("tidying"))
         race("`lock`, `vendor`; against `go mod tidy`, `go mod vendor`", ours, theirs, 7, 1.3)
-        first = ours._replace(prepare=lambda: remove(ours.folder / "build"))
+        first = ours._replace(prepare=removing(ours.folder / "build"))
         race(
             "the same, with no vendor tree yet",
             first,
-            theirs._replace(prepare=lambda: remove(theirs.folder / "vendor")),
+            theirs._replace(prepare=removing(theirs.folder / "vendor")),
             7,
             1.3,
         )

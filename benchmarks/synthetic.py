@@ -4,8 +4,7 @@ import random
 import sys
 from pathlib import Path
 
-from benchmarks.race import SCHEDFORGE, Entrant, race, row
-from pipeline.core.files import remove
+from benchmarks.race import SCHEDFORGE, Entrant, race, removing, row
 from tests.support import miniature
 from tests.support.upstream import Upstream
 from tests.support.workspace import quick_environment
@@ -28,9 +27,7 @@ class Synthetic:
                 proxy.commit(query.partition("@")[0], "a" * 40, names=["main"])
             proxy.delay = 0.05
             env = quick_environment(self.scratch, proxy.url, self.scratch / "cache")
-            ours = Entrant(
-                [[SCHEDFORGE, "resolve", *queries]], self.scratch, env, lambda: remove(Path(env["GOMODCACHE"]))
-            )
+            ours = Entrant([[SCHEDFORGE, "resolve", *queries]], self.scratch, env, removing(Path(env["GOMODCACHE"])))
             race(
                 "100 queries at 50 ms; against `go list -m`",
                 ours,
@@ -73,9 +70,4 @@ class Synthetic:
             [SCHEDFORGE, *verb.split()] for verb in ("lock", "vendor --check", "build", "release", "verify release")
         ]
         env = quick_environment(self.scratch, proxy, self.scratch / "cache")
-
-        def clean() -> None:
-            for output in ("build", "dist", "release"):
-                remove(root / output)
-
-        return Entrant(commands, root, env, clean)
+        return Entrant(commands, root, env, removing(root / "build", root / "dist", root / "release"))

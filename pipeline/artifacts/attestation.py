@@ -62,7 +62,7 @@ def _statement(hashes: Mapping[str, str], predicate_type: str, predicate: dict[s
 
 def provenance(hashes: Mapping[str, str], tree: Tree, platforms: Sequence[str], base_image: str) -> bytes:
     lock = tree.lock
-    modules = [(*module.origin(path), module.h1) for path, module in lock.module.items() if module.linked]
+    modules = [(*module.origin(path), module.h1) for path, module in lock.module.items() if module.h1]
     modules += [(toolchain.MODULE, pin.module_version, pin.h1) for pin in map(lock.pin, lock.go.toolchain)]
     dependencies = [
         {"uri": sbom.purl(path, version), "digest": {"dirHash": dirhash.to_hex(h1)}} for path, version, h1 in modules

@@ -28,7 +28,7 @@ class BaseImage:
         name, _, self._digest = reference.partition("@")
         self._name = re.sub(r":[\w.-]+$", "", name)
         self._context = context
-        self._blobs = Blobs(context.cache.area("."))
+        self._blobs = Blobs(context.cache.area("images"))
         self._connection: Repository | None = None
 
     @property

@@ -13,7 +13,7 @@ from pipeline.core.report import Finding, Severity
 from pipeline.project.lock import Lock
 
 Level = Literal["required only", "linked", "called"]
-Status = Literal["open", "accepted", "acceptance expired", "patched", "not affected", "withdrawn"]
+Status = Literal["open", "accepted", "acceptance expired", "patched", "not affected", "withdrawn", "not checked"]
 
 
 class Exposure(Struct, frozen=True):
@@ -36,6 +36,8 @@ class Exposure(Struct, frozen=True):
     @property
     def severity(self) -> Severity:
         """Linked code that was not analysed may be called, and so counts as called."""
+        if self.status == "not checked":
+            return "warning"
         if not self.is_open or self.level == "required only":
             return "note"
         return "error" if self.level == "called" or not self.reachability_checked else "warning"
@@ -47,7 +49,7 @@ class Exposure(Struct, frozen=True):
 
     def finding(self) -> Finding:
         parts = [f"{self.module} {self.version}: {self.summary}".strip()]
-        if self.status not in ("not affected", "withdrawn"):
+        if self.status not in ("not affected", "withdrawn", "not checked"):
             parts += [self.reach, f"fixed in {self.fixed}" if self.fixed else "no fix is known"]
         parts += [f"{self.status}: {self.note}"] if self.status != "open" else []
         parts += [" > ".join(self.calls)] if self.calls else []
@@ -71,7 +73,9 @@ def sarif(exposures: Sequence[Exposure], lock_file: str) -> bytes:
             "message": {"text": exposure.finding().message},
             "locations": [location],
             "partialFingerprints": {"advisoryAndModule/v1": f"{exposure.id} {exposure.module}"},
-            "suppressions": [] if exposure.is_open else [{"kind": "external", "justification": exposure.note}],
+            "suppressions": []
+            if exposure.is_open or exposure.status == "not checked"
+            else [{"kind": "external", "justification": exposure.note}],
         }
         for exposure in exposures
     ]
@@ -103,6 +107,8 @@ def openvex(exposures: Sequence[Exposure], lock: Lock, now: datetime) -> bytes:
 
 def _vex_status(exposure: Exposure) -> dict[str, Any]:
     """An accepted risk is still a risk: it stays `affected`."""
+    if exposure.status == "not checked":
+        return {"status": "under_investigation", "status_notes": exposure.note}
     if exposure.status == "patched":
         return {"status": "fixed", "status_notes": exposure.note}
     if exposure.status in ("not affected", "withdrawn") or exposure.level == "required only":

@@ -7,11 +7,10 @@ from urllib.parse import quote
 
 from msgspec import Struct, field
 
+from pipeline.artifacts.osv import STDLIB
 from pipeline.core.documents import dump_json, parse_json
 from pipeline.go import dirhash
 from pipeline.project.lock import Lock, Patch
-
-STDLIB = "stdlib"
 
 
 class Component(NamedTuple):
@@ -55,7 +54,7 @@ def components(linked: Iterable[str], lock: Lock, licenses: Mapping[str, str | N
     for path in sorted(linked):
         module = lock.module[path]
         origin, version = module.origin(path)
-        replaces = purl(path, module.version) if module.is_local or origin != path else ""
+        replaces = purl(path, module.version) if module.is_substituted(path) else ""
         found.append(Component(origin, version, module.h1, licenses.get(path), replaces, tuple(lock.patches_of(path))))
     return found
 

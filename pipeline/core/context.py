@@ -9,6 +9,8 @@ from pipeline.core import files
 from pipeline.core.digests import sha256
 from pipeline.core.errors import MachineError
 
+_MARKER = ".made-by-schedforge"
+
 
 class Events:
     """Progress reports. This base ignores them; the command line overrides it."""
@@ -40,9 +42,17 @@ class Cache(NamedTuple):
 
     def area(self, name: str) -> Path:
         folder = self.root / name
+        top = self.root / name.partition("/")[0]
         with self._writing():
+            is_new = not top.exists()
             folder.mkdir(parents=True, exist_ok=True)
+            if is_new:
+                (top / _MARKER).touch()
         return folder
+
+    def areas(self) -> list[Path]:
+        """The folders that we made. SCHEDFORGE_CACHE_DIR may name a place that holds others too."""
+        return sorted(marker.parent for marker in self.root.glob(f"*/{_MARKER}"))
 
     def memo(self, tree: Path) -> Path:
         """Where to remember the hashes of a tree's files."""
@@ -52,13 +62,15 @@ class Cache(NamedTuple):
     def scratch(self) -> Iterator[Path]:
         with contextlib.ExitStack() as stack:
             with self._writing():
-                folder = stack.enter_context(files.scratch(self.root / "scratch"))
+                folder = stack.enter_context(files.scratch(self.area("scratch")))
             yield folder
 
     @contextlib.contextmanager
     def held(self, *, alone: bool = False, waiting: Callable[[], None] | None = None) -> Iterator[None]:
         """Any number of runs share the cache; pruning has it alone."""
-        with files.locked(self.area("."), shared=not alone, waiting=waiting):
+        with self._writing():
+            self.root.mkdir(parents=True, exist_ok=True)
+        with files.locked(self.root, shared=not alone, waiting=waiting):
             yield
 
     @contextlib.contextmanager

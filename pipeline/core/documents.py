@@ -85,7 +85,7 @@ def _split_key(key: str) -> KeyPath:
 def explain(error: msgspec.ValidationError) -> tuple[str, KeyPath]:
     """msgspec's complaint, apart from the place that it is about."""
     message, _, place = str(error).partition(" - at `")
-    steps = re.findall(r"\.(\w+)|\[(\d+)\]", place)
+    steps = re.findall(r"\.(\w+)|\[(\d+)\]", place.partition("[...]")[0])
     return message, tuple(key or int(index) for key, index in steps)
 
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import email.utils
 import io
+import ipaddress
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -154,8 +155,7 @@ class Client:
 
     def _proxies_for(self, url: str) -> dict[str, str]:
         host = urlsplit(url).hostname or ""
-        exempt = (entry.strip().lstrip("*.").partition(":")[0] for entry in self._proxies["no"].split(",") if entry)
-        if is_loopback(host) or any(name in ("", host) or host.endswith(f".{name}") for name in exempt):
+        if is_loopback(host) or any(_exempts(entry.strip(), host) for entry in self._proxies["no"].split(",")):
             return {}
         return {scheme: proxy for scheme, proxy in self._proxies.items() if proxy and scheme != "no"}
 
@@ -213,6 +213,14 @@ def basic_login(url: str) -> tuple[str, str | None]:
 
 def is_loopback(host: str) -> bool:
     return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdecimal())
+
+
+def _exempts(entry: str, host: str) -> bool:
+    """Whether an entry of NO_PROXY covers a host: `*`, an address or a range, or a domain and all below it."""
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False)
+    domain = entry.lstrip("*.").partition(":")[0].lower()
+    return entry == "*" or (bool(domain) and f".{host}".endswith(f".{domain}"))
 
 
 def _system_authorities() -> str | bool:

@@ -95,6 +95,8 @@ def decode(data: bytes, name: str) -> str:
     """The text exactly as it is. Go skips no byte order mark, so neither do we."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data:
         raise InputError(f"{name}:1: Go reads only UTF-8, and this is UTF-16 or not text", hint="save it as UTF-8")
+    if b"\r" in data and b"\n" not in data:
+        raise InputError(f"{name}:1: its lines end in CR alone, which Go cannot read", hint="save it with LF line ends")
     return data.decode(errors="surrogateescape")
 
 

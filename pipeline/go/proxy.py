@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 from urllib.parse import quote, unquote, urlsplit
@@ -96,6 +97,14 @@ def _netrc_logins(environ: Mapping[str, str]) -> dict[str, str]:
     return logins
 
 
+def _parse_list(module: str, body: bytes) -> list[str]:
+    listed = [line.split()[0] for line in body.decode().splitlines() if line.strip()]
+    if listed and not any(map(versions.parse, listed)):
+        raise ValueError("it lists no versions")
+    tags = {tag for tag in listed if versions.is_exact(tag) and not versions.parse_pseudo(tag)}
+    return sorted((tag for tag in tags if modpath.suits_path(module, tag)), key=versions.order)
+
+
 class Proxies:
     """The GOPROXY list. Each question goes down it until one entry answers."""
 
@@ -125,15 +134,11 @@ class Proxies:
 
     def list_versions(self, module: str) -> list[str]:
         """The tagged versions, in order."""
+        return self._read(module, "@v/list", limits.PROXY_INFO_BYTES, partial(_parse_list, module))
 
-        def parse(body: bytes) -> list[str]:
-            listed = [line.split()[0] for line in body.decode().splitlines() if line.strip()]
-            if listed and not any(map(versions.parse, listed)):
-                raise ValueError("it lists no versions")
-            tags = {tag for tag in listed if versions.is_exact(tag) and not versions.parse_pseudo(tag)}
-            return sorted((tag for tag in tags if modpath.suits_path(module, tag)), key=versions.order)
-
-        return self._read(module, "@v/list", limits.PROXY_INFO_BYTES, parse)
+    def probe(self, location: str, module: str) -> None:
+        """Asks one proxy for a module's versions, and raises HttpError unless it answers as a proxy does."""
+        self._get(f"{location}/{module}/@v/list", limits.PROXY_INFO_BYTES, partial(_parse_list, module))
 
     def info(self, module: str, query: str) -> Info:
         resource = "@latest" if query == "latest" else f"@v/{self._escaped(query)}.info"
@@ -153,7 +158,7 @@ class Proxies:
 
     def download_zip(self, module: str, version: str, target: IO[bytes]) -> None:
         resource = f"@v/{self._escaped(version)}.zip"
-        self._ask(module, resource, lambda url: self.fetch(url, target, limits.MODULE_ZIP_BYTES))
+        self._ask(module, resource, lambda url: self._fetch(url, target, limits.MODULE_ZIP_BYTES))
 
     @staticmethod
     def _escaped(query: str) -> str:
@@ -162,18 +167,18 @@ class Proxies:
         raise InputError(f"a module proxy cannot be asked for {query!r}", hint="for a branch with a `/`, give a commit")
 
     def _read(self, module: str, resource: str, limit: int, parse: Callable[[bytes], T]) -> T:
-        def attempt(url: str) -> T:
-            body = io.BytesIO()
-            self.fetch(url, body, limit)
-            try:
-                return parse(body.getvalue())
-            except (ValueError, RecursionError, msgspec.DecodeError) as error:
-                if body.getvalue().lstrip().startswith(b"<"):
-                    hint = "check that GOPROXY names a module proxy, and that no login page is in the way"
-                    raise HttpError(url, "the answer is a web page", hint=hint) from None
-                raise HttpError(url, f"the answer is malformed: {error}") from None
+        return self._ask(module, resource, lambda url: self._get(url, limit, parse))
 
-        return self._ask(module, resource, attempt)
+    def _get(self, url: str, limit: int, parse: Callable[[bytes], T]) -> T:
+        body = io.BytesIO()
+        self._fetch(url, body, limit)
+        try:
+            return parse(body.getvalue())
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            if body.getvalue().lstrip().startswith(b"<"):
+                hint = "check that GOPROXY names a module proxy, and that no login page is in the way"
+                raise HttpError(url, "the answer is a web page", hint=hint) from None
+            raise HttpError(url, f"the answer is malformed: {error}") from None
 
     def _ask(self, module: str, resource: str, attempt: Callable[[str], T]) -> T:
         if not (escaped := modpath.escape_path(module)):
@@ -203,7 +208,7 @@ class Proxies:
             raise MachineError(f"{module} cannot be looked up: GOPROXY is off", hint="set GOPROXY to a module proxy")
         raise failure or missing
 
-    def fetch(self, url: str, target: IO[bytes], limit: int) -> None:
+    def _fetch(self, url: str, target: IO[bytes], limit: int) -> None:
         if not url.startswith("file:"):
             self._http.download(url, target, limit)
             return

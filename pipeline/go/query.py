@@ -34,12 +34,13 @@ def objection(module: str, query: str, info: Info) -> str | None:
     if pseudo and pseudo.fault:
         return pseudo.fault
     if pseudo and info.time and pseudo.time != info.time.astimezone(UTC).replace(microsecond=0):
-        return f"its time is not that of the commit, {info.time.isoformat()}"
+        true = versions.make_pseudo(info.version.partition(".")[0], pseudo.base or "", info.time, pseudo.revision)
+        return f"its time is not that of the commit, whose version is {true}"
     if pseudo and reported and not reported.startswith(pseudo.revision):
         return f"its hash is not that of the commit, {reported}"
     commit = reported or (pseudo.revision if pseudo else "")
     if re.fullmatch("[0-9a-f]{7,64}", query) and not (commit.startswith(query) or query.startswith(commit)):
-        return f"that is another commit, {commit}"
+        return f"that is another commit, {commit} (if {query} is a branch, give its commit instead)"
     return None
 
 

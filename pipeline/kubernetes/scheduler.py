@@ -27,14 +27,14 @@ def flags(fips: str) -> Flags:
     return Flags(tags=tags, strip=True, dwarf=False, fips=fips, goamd64="v1", goarm64="v8.0", goppc64="power8")
 
 
-def stamp(version: str, commit: str, time: str, *, patched: bool) -> Stamp:
+def stamp(version: str, commit: str, time: str, *, modified: bool) -> Stamp:
     major, minor = versions.line(version)
     variables = {
         "buildDate": time or EPOCH,
         "gitCommit": commit,
         "gitMajor": str(major),
         "gitMinor": str(minor),
-        "gitTreeState": "dirty" if patched else "clean",
+        "gitTreeState": "dirty" if modified else "clean",
         "gitVersion": version,
     }
     return Stamp(_VERSION_PACKAGES, variables)

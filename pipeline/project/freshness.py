@@ -41,8 +41,9 @@ def require_fresh(project: Project) -> Locked:
     source = Source(project.source, modfile.read(project.source / "go.mod"))
     source.add(program.package for program in lock.program.values())
     compiled = source.listing()
+    new = sorted(source.imports.keys() - set(lock.source.imports))
     source.add_tests(project.recipe.tests)
-    if new := sorted(source.imports.keys() - set(lock.source.imports)):
+    if new := new or sorted(source.imports.keys() - lock.source.vendored):
         raise StaleLockError([f"new import {listed(new)}; run `lock` (it is in {source.imports[new[0]]})"])
     return Locked(project, lock, source, compiled)
 

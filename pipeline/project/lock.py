@@ -68,8 +68,14 @@ class Kubernetes(_Table, frozen=True):
 
 class Source(_Table, frozen=True):
     module: str
-    imports: tuple[Package, ...]  # from outside the module; these decide what is vendored
+    imports: tuple[Package, ...]  # from outside the module; with `test_imports`, they decide what is vendored
+    platforms: tuple[str, ...]  # those for which each module's `linked` was worked out
+    test_imports: tuple[Package, ...] = ()
     suffix: Word = ""
+
+    @property
+    def vendored(self) -> set[str]:
+        return {*self.imports, *self.test_imports}
 
 
 class Program(_Table, frozen=True):
@@ -97,6 +103,10 @@ class Module(_Table, frozen=True):
             return path, "" if self.replace else self.version
         replacement, _, version = self.replace.partition(" ")
         return replacement, version
+
+    def is_substituted(self, path: str) -> bool:
+        """Whether a fork or a folder stands in for it."""
+        return self.is_local or self.origin(path)[0] != path
 
     @property
     def is_local(self) -> bool:

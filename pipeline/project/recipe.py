@@ -133,8 +133,9 @@ def parse(text: str, name: str = FILE_NAME) -> Recipe:
 
 
 def normalise_query(query: str) -> str:
-    """`1.37.2` and `V1.37.2` mean `v1.37.2`. A bare number may be a commit, and stays."""
-    return re.sub(r"^[Vv]?(?=[0-9]+\.[0-9])", "v", query.strip())
+    """`1.37.2` and `V1.37.2` mean `v1.37.2`. A bare number may be a commit, and `1.2.x` a branch."""
+    version = re.sub(r"^[Vv]?(?=[0-9]+\.[0-9])", "v", query.strip())
+    return version if versions.parse(version) else query.strip()
 
 
 def _normalised(data: dict[str, Any]) -> dict[str, Any]:

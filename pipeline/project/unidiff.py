@@ -14,6 +14,7 @@ from pipeline.core.files import is_inside
 
 _HUNK = re.compile(rb"@@ -([0-9]{1,9})(?:,([0-9]{1,9}))? \+[0-9]{1,9}(?:,([0-9]{1,9}))? @@")
 _GIT_HEADER = re.compile(rb'diff --git ("?a/.+?) ("?b/.+)')
+_STRAY_CHANGE = re.compile(rb"(?!-- ?$|--- .*\n\+\+\+ )[+-]", re.MULTILINE)  # not a signature or the next file
 _HINT = "write the patch again with `git format-patch`"
 
 
@@ -44,6 +45,8 @@ def normalise(data: bytes) -> bytes:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", errors="replace").encode()
     data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     if re.search(rb"(?m)^(diff --git|\+\+\+) .*\r$", data):
         data = data.replace(b"\r\n", b"\n")
     return data if data.endswith(b"\n") else data + b"\n"
@@ -123,8 +126,8 @@ def _hunk(lines: Sequence[bytes], index: int) -> tuple[Hunk, int]:
             side.append(lines[index][1:] + (b"" if lacks_newline else b"\n"))
         signs = (signs[:1] or sign or b" ") + (sign or b" ")
         index += lacks_newline
-    following = lines[index + 1] if index + 1 < len(lines) else b""
-    if (len(old), len(new)) != (old_count, new_count) or re.match(rb"\+|-(?!-( |$))", following):
+    following = b"\n".join(lines[index + 1 : index + 3])
+    if (len(old), len(new)) != (old_count, new_count) or _STRAY_CHANGE.match(following):
         raise ValueError("this hunk has more lines than its header says")
     return Hunk(max(0, start - bool(old)), old, new, signs in (b" +", b" -")), index + 1
 

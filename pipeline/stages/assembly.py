@@ -12,6 +12,7 @@ from pathlib import Path
 from pipeline.core import files
 from pipeline.core.digests import Listing, format_listing, sha256
 from pipeline.core.errors import InputError
+from pipeline.core.text import read_text
 from pipeline.go import gofile, modedit, modfile
 from pipeline.go.command import Go
 from pipeline.go.modsyntax import statements
@@ -80,7 +81,8 @@ def install_vendor(project: Project, vendor: Path, listing: Listing) -> None:
 
 def own_files(project: Project, source: Source) -> dict[str, bytes]:
     """All that the module holds beside vendor/."""
-    module_files = {name: (project.source / name).read_bytes().replace(b"\r\n", b"\n") for name in ("go.mod", "go.sum")}
+    go_mod = (project.source / "go.mod").read_bytes().replace(b"\r\n", b"\n")
+    module_files = {"go.mod": go_mod, "go.sum": read_text(project.source / "go.sum").encode()}
     return module_files | {name: source.content(name) for name in source.files}
 
 

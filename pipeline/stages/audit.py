@@ -9,7 +9,7 @@ from pipeline.core.context import Context
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.http import in_parallel
 from pipeline.core.report import Finding
-from pipeline.go import modfile, modpath, versions
+from pipeline.go import modfile, versions
 from pipeline.go.modfile import ModFile
 from pipeline.go.query import Resolver
 from pipeline.kubernetes import staging
@@ -36,6 +36,8 @@ class _InEffect(NamedTuple):
 
 def audit(path: Path, context: Context, *, offline: bool) -> Audit:
     module = modfile.read(path)
+    if module == ModFile():
+        raise InputError(f"{path} is empty", hint="name a go.mod")
     if offline:
         return Audit(_by_line(static_findings(module, staging.KNOWN)), NEED_A_PROXY)
     resolver = Resolver(context)
@@ -110,13 +112,14 @@ def _bad_pseudo(entry: _InEffect, fault: str) -> Finding:
 
 def _proxy_findings(entry: _InEffect, module: ModFile, resolver: Resolver) -> Iterator[Finding]:
     name = f"{entry.origin} {entry.version}"
-    if versions.parse_pseudo(entry.version) and modpath.is_module_path(entry.origin):
-        try:
-            resolver.resolve(entry.origin, entry.version)
-        except (InputError, VerificationError) as error:
-            yield _bad_pseudo(entry, error.reason)
-            return
     try:
+        resolver.tags(entry.origin)  # of a module that the proxy does not know, it can say nothing
+        if versions.parse_pseudo(entry.version):
+            try:
+                resolver.resolve(entry.origin, entry.version)
+            except (InputError, VerificationError) as error:
+                yield _bad_pseudo(entry, error.reason)
+                return
         needed = resolver.go_mod(entry.origin, entry.version).go
         # Before 1.21 the go line was advice.
         if versions.go_order(needed) > max(versions.go_order(module.go), versions.go_order("1.20")):

@@ -10,8 +10,8 @@ from pipeline.artifacts.dist import Binary, Dist
 from pipeline.core import files, machine
 from pipeline.core.context import Context
 from pipeline.core.digests import hash_file, hash_tree
-from pipeline.core.errors import InputError
-from pipeline.core.text import counted
+from pipeline.core.errors import InputError, VerificationError
+from pipeline.core.text import counted, listed
 from pipeline.go import modpath, toolchain
 from pipeline.go.compiler import CompileError, Compiler
 from pipeline.project import layout
@@ -93,6 +93,11 @@ def record(built: Built, root: Path) -> None:
     except InputError:
         earlier = None
     kept = earlier.hashes if earlier and earlier.inputs == built.dist.inputs else {}
+    if differing := [name for name, digest in built.dist.hashes.items() if kept.get(name, digest) != digest]:
+        raise VerificationError(
+            f"{layout.RECORDED_SUMS} has another digest of {listed(differing)} for the same inputs",
+            hint="`schedforge verify --rebuild` shows which is right; if it is this one, delete that line",
+        )
     files.write_atomically(path, checksums.dump(kept | built.dist.hashes, built.dist.inputs))
 
 

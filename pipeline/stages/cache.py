@@ -1,17 +1,17 @@
 """`cache`: how much we keep, and removing it."""
 
+import re
 import time
 from pathlib import Path
 
 from pipeline.core import files
 from pipeline.core.context import Context
 
-AREAS = ("build", "toolchains", "tools", "blobs", "go-index", "hashes", "scratch")
-"""Pruning touches nothing else, in case SCHEDFORGE_CACHE_DIR names a folder that holds more."""
+_GO_ENTRY = re.compile(r"[0-9a-f]+/[0-9a-f]{2}/[0-9a-f]+-[ad]")
 
 
 def sizes(context: Context, *, docker: bool) -> dict[str, int]:
-    found = {area: sum(status.st_size for _, status in files.walk(context.cache.root / area)) for area in AREAS}
+    found = {area.name: sum(status.st_size for _, status in files.walk(area)) for area in context.cache.areas()}
     if docker:
         from pipeline.sandbox.engine import Engine
 
@@ -24,8 +24,8 @@ def prune(context: Context, days: float | None, *, docker: bool) -> None:
     """Removes everything, or only the compiled packages that no build has used for `days`."""
     with context.cache.held(alone=True, waiting=lambda: context.events.step("waiting for other runs to finish")):
         if days is None:
-            for area in AREAS:
-                files.remove(context.cache.root / area)
+            for area in context.cache.areas():
+                files.remove(area)
         else:
             _prune_unused(context.cache.root / "build", time.time() - days * 86400)
             files.sweep(context.cache.root / "scratch")
@@ -38,5 +38,5 @@ def prune(context: Context, days: float | None, *, docker: bool) -> None:
 
 def _prune_unused(folder: Path, cutoff: float) -> None:
     # Go touches an entry when it uses it.
-    for name in [name for name, status in files.walk(folder) if status.st_mtime < cutoff]:
+    for name in [name for name, status in files.walk(folder) if status.st_mtime < cutoff and _GO_ENTRY.fullmatch(name)]:
         (folder / name).unlink()

@@ -1,6 +1,7 @@
 """`check --cluster`: the scheduler at work on a real API server, with the rights that it will have in production."""
 
 import contextlib
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -57,22 +58,32 @@ def _install(plane: ControlPlane, manifests: Sequence[dict[str, Any]], program: 
             raise ApiError(f"{manifest['kind']} {manifest['metadata']['name']}: {error.reason}") from None
     for number in range(3):
         plane.api.add_node(f"check-{number}", {"topology.kubernetes.io/zone": f"zone-{number}"})
-    if account := service_account(manifests, program):
-        return plane.service_account_token(*account), f"the service account {'/'.join(account)}"
-    return plane.stock_token, controlplane.STOCK_USER
+    match service_accounts(manifests, program):
+        case []:
+            return plane.stock_token, controlplane.STOCK_USER
+        case [account]:
+            return plane.service_account_token(*account), f"the service account {'/'.join(account)}"
+        case several:
+            raise InputError(
+                f"the manifests do not say which account runs {program}: {listed('/'.join(a) for a in several)}",
+                hint=f"list its Deployment under `manifests`, with `command: [{program}, …]`",
+            )
 
 
-def service_account(manifests: Sequence[dict[str, Any]], program: str) -> tuple[str, str] | None:
-    """The namespace and account of the workload that runs the scheduler: the one that names it, or the only one."""
-    workloads = []
+def service_accounts(manifests: Sequence[dict[str, Any]], program: str) -> list[tuple[str, str]]:
+    """The accounts that the scheduler may run as: of the workloads that name it, else of any, else those declared."""
+    named, running, declared = [], [], []
     for manifest in manifests:
-        if manifest["kind"] in ("Pod", "Deployment", "StatefulSet", "DaemonSet"):
-            pod = manifest["spec"] if manifest["kind"] == "Pod" else manifest["spec"]["template"]["spec"]
-            runs = str([(entry.get("image"), entry.get("command")) for entry in pod["containers"]])
-            account = (manifest["metadata"].get("namespace") or "default", pod.get("serviceAccountName") or "default")
-            workloads.append((program in runs, account))
-    named = [account for is_named, account in workloads if is_named or len(workloads) == 1]
-    return named[0] if named else None
+        kind, namespace = manifest["kind"], manifest["metadata"].get("namespace") or "default"
+        if kind == "ServiceAccount":
+            declared.append((namespace, manifest["metadata"]["name"]))
+        elif kind in ("Pod", "Deployment", "StatefulSet", "DaemonSet"):
+            pod = manifest["spec"] if kind == "Pod" else manifest["spec"]["template"]["spec"]
+            running.append((namespace, pod.get("serviceAccountName") or "default"))
+            runs = ((entry.get("command") or [entry.get("image", "")])[0] for entry in pod["containers"])
+            if any(re.search(rf"(^|/){re.escape(program)}($|[:@])", command) for command in runs):
+                named.append(running[-1])
+    return sorted(set(named or running or declared))
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """`doctor`: what this machine can do, found by trying."""
 
-import io
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,6 @@ from pipeline.core.context import Context
 from pipeline.core.errors import PipelineError
 from pipeline.core.http import HttpError
 from pipeline.core.report import Verdict
-from pipeline.core.text import redact
 from pipeline.go import toolchain
 from pipeline.go.proxy import Proxies
 from pipeline.go.settings import installed_roots
@@ -92,8 +90,8 @@ def _network(context: Context) -> Iterator[Verdict]:
     locations = [entry.location for entry in proxies.entries if entry.location not in ("direct", "off")]
     for location in locations:
         try:
-            proxies.fetch(f"{location}/{_PROBED_MODULE}/@v/list", io.BytesIO(), limits.PROXY_INFO_BYTES)
-            yield Verdict("proxy", "ok", f"{redact(location)} answers")
+            proxies.probe(location, _PROBED_MODULE)
+            yield Verdict("proxy", "ok", f"{location} answers")
         except HttpError as error:
             is_empty = error.status in (404, 410)
             yield (
@@ -106,7 +104,7 @@ def _network(context: Context) -> Iterator[Verdict]:
         return
     try:
         with context.cache.scratch() as nowhere:
-            go.run(nowhere, "list", "-m", "-versions", "-retracted", _PROBED_MODULE)
-        yield Verdict("go network", "ok", f"go lists the versions of {_PROBED_MODULE}")
+            tags = go.run(nowhere, "list", "-m", "-versions", "-retracted", _PROBED_MODULE).split()[1:]
+        yield Verdict("go network", "ok" if tags else "failed", f"go lists {len(tags)} versions of {_PROBED_MODULE}")
     except PipelineError as error:
         yield Verdict("go network", "failed", error.reason, error.detail)

@@ -1,5 +1,6 @@
 """`release`: all that a security team asks for, in release/."""
 
+import contextlib
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from pipeline.core.context import Context
 from pipeline.core.digests import hash_files, sha256
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.report import Verdict
+from pipeline.core.text import listed
 from pipeline.go import buildinfo, toolchain
 from pipeline.project.freshness import Locked
 from pipeline.project.layout import Project
@@ -39,8 +41,7 @@ class Released(NamedTuple):
 
 def release(locked: Locked, request: Request, context: Context) -> Released:
     project = locked.project
-    if project.release.exists() and any(project.release.iterdir()) and not names.is_release(project.release):
-        raise InputError(f"{project.release} holds files that are not a release", hint="move them away first")
+    _refuse_to_replace_other_files(project.release)
     signer = _signer(request.key, context)
     platforms = list(dict.fromkeys(request.platforms or project.recipe.platforms))
     options = build.Options(request.sandbox, order=("bwrap", "docker"), reread=True)
@@ -66,6 +67,18 @@ def release(locked: Locked, request: Request, context: Context) -> Released:
             _sign(folder, signer, built, project.root, context)
         files.replace_folder(folder, project.release)
     return Released(verdicts, hashes, bool(signer))
+
+
+def _refuse_to_replace_other_files(folder: Path) -> None:
+    ours = {checksums.FILE_NAME, *names.SIGNATURES}
+    with contextlib.suppress(InputError):
+        listed_there = checksums.read(folder / checksums.FILE_NAME).hashes
+        ours.update(listed_there if names.PROVENANCE in listed_there else ())
+    if others := sorted(path.name for path in folder.glob("*") if path.name not in ours):
+        raise InputError(
+            f"release/ would be replaced, and holds {listed(others)}, which is not a release's",
+            hint="move that away first",
+        )
 
 
 def _signer(reference: str | None, context: Context) -> "Signer | None":

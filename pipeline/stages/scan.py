@@ -1,7 +1,7 @@
 """`scan`: known vulnerabilities in what a lock links."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,7 +68,10 @@ def gate(project: Project, tree: Tree, platforms: Sequence[str], request: Reques
     """For `release --scan`."""
     result = scan(project.recipe, tree.lock, platforms, lambda: tree, request, context)
     failures = [Verdict("scan", "failed", f"{f.rule}: {f.message}") for f in result.findings if f.severity == "error"]
-    return failures or [Verdict("scan", "ok", f"nothing called and not accepted, in a database {result.age}")]
+    doubts = [Verdict("scan", "not checked", f.message) for f in result.notes if f.rule == "not-checked"]
+    return (
+        failures or [Verdict("scan", "ok", f"nothing called and not accepted, in a database {result.age}")]
+    ) + doubts
 
 
 def scan(
@@ -76,14 +79,14 @@ def scan(
 ) -> Scan:
     """`tree` is called only if there is something whose reachability matters."""
     ids = {name.upper() for name in request.ids}
-    subjects = subjects_of(lock)
+    subjects = subjects_of(lock, platforms)
     database = vulndb.load(request.database, {osv.TOOLCHAIN, *subjects}, ids, context.environ)
     if unknown := ids - {name for advisory in database.advisories for name in advisory.names}:
         hint = "check the id; the Go database holds only what affects Go modules, and may lag behind a scanner"
         raise InputError(f"the database knows nothing of {listed(sorted(unknown))}", hint=hint)
     advisories = [advisory for advisory in database.advisories if not ids or advisory.names & ids]
     exposures = [
-        _excused(exposure, advisory, recipe, datetime.now(UTC).date())
+        _excused(exposure, advisory, recipe, lock, subjects) if exposure.is_open else exposure
         for advisory in advisories
         for exposure in match(advisory, subjects, platforms, always=bool(ids))
     ]
@@ -107,20 +110,34 @@ def scan(
     return Scan(lock, database, exposures, list(_notes(lock, advisories, exposures)), unchecked)
 
 
-def subjects_of(lock: Lock) -> dict[str, tuple[str, bool]]:
-    """The version of each module's code, and whether it is linked. A replaced module is judged by its replacement."""
-    origins = ((module.origin(path), module.linked) for path, module in lock.module.items())
-    subjects = {origin: (version, linked) for (origin, version), linked in origins if version}
-    return subjects | {osv.STDLIB: (osv.stdlib_version(lock.go.version), True)}
+class Subject(NamedTuple):
+    version: str
+    linked: bool
+    locked_as: str  # for a fork, the module that it replaces
+    is_guess: bool = False  # the code is a fork's or a folder's, and this is only the version that go.mod names
+
+
+def subjects_of(lock: Lock, platforms: Sequence[str]) -> dict[str, Subject]:
+    """By the name that advisories use. On a platform that `lock` did not survey, any module may be linked."""
+    surveyed = set(platforms) <= set(lock.source.platforms)
+    subjects = {osv.STDLIB: Subject(osv.stdlib_version(lock.go.version), True, osv.STDLIB)}
+    for path, module in lock.module.items():
+        linked = module.linked or not surveyed
+        origin, version = module.origin(path)
+        if version:
+            subjects[origin] = Subject(version, linked, path)
+        if module.is_substituted(path):
+            subjects[path] = Subject(module.version, linked, path, is_guess=True)
+    return subjects
 
 
 def match(
-    advisory: Advisory, subjects: Mapping[str, tuple[str, bool]], platforms: Sequence[str], *, always: bool = False
+    advisory: Advisory, subjects: Mapping[str, Subject], platforms: Sequence[str], *, always: bool = False
 ) -> list[Exposure]:
     """With `always`, an advisory that does not apply is reported too, with the reason."""
     found = []
     for module in sorted(advisory.modules & subjects.keys()):
-        version, linked = subjects[module]
+        version, linked = subjects[module].version, subjects[module].linked
         applies = any(advisory.concerns(module, platform) for platform in platforms)
         if applies and advisory.fixes(module, version) and not advisory.withdrawn:
             fixed = advisory.lowest_fix(module, version)
@@ -131,9 +148,12 @@ def match(
     if found or not always:
         return found
     module = min(advisory.modules & subjects.keys() or advisory.modules, default="")
-    version = subjects[module][0] if module in subjects else ""
+    version = subjects[module].version if module in subjects else ""
+    status: Status = "not affected"
     if advisory.withdrawn:
-        note = f"on {advisory.withdrawn:%Y-%m-%d}"
+        status, note = "withdrawn", f"on {advisory.withdrawn:%Y-%m-%d}"
+    elif version and subjects[module].is_guess:
+        status, note = "not checked", "a fork or a folder replaces it, and may be of any version"
     elif not version:
         note = (
             "it is about the Go tools, which are not linked"
@@ -144,7 +164,6 @@ def match(
         note = (
             "it is about other platforms" if advisory.fixes(module, version) else "this version is outside its ranges"
         )
-    status: Status = "withdrawn" if advisory.withdrawn else "not affected"
     return [
         Exposure(
             advisory.id, advisory.aliases, advisory.summary, module, version, None, "required only", False, status, note
@@ -152,15 +171,16 @@ def match(
     ]
 
 
-def _excused(exposure: Exposure, advisory: Advisory, recipe: Recipe, today: date) -> Exposure:
-    if not exposure.is_open:
-        return exposure
+def _excused(
+    exposure: Exposure, advisory: Advisory, recipe: Recipe, lock: Lock, subjects: Mapping[str, Subject]
+) -> Exposure:
+    touching = {patch.file for patch in lock.patches_of(subjects[exposure.module].locked_as)}
     for patch in recipe.patch:
-        if advisory.names & {name.upper() for name in patch.fixes}:
+        if patch.file in touching and advisory.names & {name.upper() for name in patch.fixes}:
             return msgspec.structs.replace(exposure, status="patched", note=f"by {patch.file}")
     acceptances = [entry for entry in recipe.accept if entry.id.upper() in advisory.names]
     if latest := max(acceptances, key=lambda entry: entry.until, default=None):
-        status = "accepted" if today <= latest.until else "acceptance expired"
+        status = "accepted" if datetime.now(UTC).date() <= latest.until else "acceptance expired"
         return msgspec.structs.replace(exposure, status=status, note=f"until {latest.until}: {latest.reason}")
     return exposure
 
@@ -171,8 +191,8 @@ def _notes(lock: Lock, advisories: Sequence[Advisory], exposures: Sequence[Expos
             message = f"{exposure.id} was accepted {exposure.note}; fix it, or move `until` in the recipe"
             yield Finding("expired-acceptance", "warning", message, exposure.module)
     for path, module in lock.module.items():
-        if module.linked and (module.is_local or module.origin(path)[0] != path):
-            message = f"{path} is replaced by {module.replace}, so advisories about {path} itself were not matched"
+        if module.linked and module.is_substituted(path):
+            message = f"{path} is replaced by {module.replace}, and was judged as if that were {module.version}"
             yield Finding("not-checked", "warning", message, path)
     version = osv.stdlib_version(lock.go.version)
     if tools := [a.id for a in advisories if a.fixes(osv.TOOLCHAIN, version) and not a.withdrawn]:

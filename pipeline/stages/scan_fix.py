@@ -1,6 +1,6 @@
 """`scan --fix`: the smallest change to the recipe that clears what can be cleared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -50,11 +50,11 @@ def fix(locked: Locked, request: scan.Request, context: Context) -> Fixed:
         return Fixed({}, Comparison([], []), unfixable, before)
     path = project.root / recipe.FILE_NAME
     original = path.read_bytes()
-    text = edit(decode(original, path.name), raises)
+    text = edit(decode(original, path.name), raises, locked.lock.module)
     edited = project._replace(recipe=recipe.parse(text))
     with lock_stage.planned(edited, context) as plan:
         cleared = {name for entry in raises.values() for name in entry.ids}
-        subjects = scan.subjects_of(plan.lock)
+        subjects = scan.subjects_of(plan.lock, edited.recipe.platforms)
         advisories = (advisory for advisory in before.database.advisories if advisory.id in cleared)
         left = {
             (e.id, e.module) for advisory in advisories for e in scan.match(advisory, subjects, edited.recipe.platforms)
@@ -105,8 +105,10 @@ def _obstacle(exposure: Exposure, lock: Lock) -> str | None:
     if not exposure.fixed:
         return "no version has a fix; carry a [[patch]], or [[accept]] the risk"
     for path, module in lock.module.items():
-        if module.replace and module.origin(path)[0] == exposure.module:
+        if module.replace and exposure.module in (path, module.origin(path)[0]):
             return f"go.mod replaces {path} with {module.replace}, which would override the fix"
+    if exposure.module == osv.STDLIB and any(entry.source == "recipe" for entry in lock.go.toolchain.values()):
+        return f"it takes Go {osv.go_version(exposure.fixed)}, whose digests you must put under [toolchain]"
     is_elsewhere = versions.line(exposure.fixed) != versions.line(exposure.version)
     moves_release = exposure.module == KUBERNETES or _is_staging(exposure.module, lock)
     if moves_release and (is_elsewhere or versions.parse_pseudo(exposure.fixed)):
@@ -114,16 +116,18 @@ def _obstacle(exposure: Exposure, lock: Lock) -> str | None:
     return None
 
 
-def edit(text: str, raises: Mapping[str, Raise]) -> str:
+def edit(text: str, raises: Mapping[str, Raise], modules: Container[str]) -> str:
     """The recipe with these versions, and with every comment that it had."""
     document: Any = tomlkit.parse(text)
     for module, (version, ids) in raises.items():
         key = "konnectivity" if module in _KONNECTIVITY and "konnectivity" in document else _TOP_LEVEL.get(module)
         reason = f"fixes {', '.join(ids)}"
         entries = [e for table in ("plugin", "program") for e in document.get(table, ()) if "version" in e]
-        pinned_here = [e for e in entries if modpath.is_within(e["package"], module)]
+        pinned_here = [e for e in entries if modpath.owner(e["package"], modules) == module]
         for table, name in [(document, key)] if key else [(entry, "version") for entry in pinned_here]:
             table[name] = osv.go_version(version) if name == "go" else version
+            if isinstance(table, InlineTable):
+                continue
             trivia = table[name].trivia
             trivia.comment_ws, trivia.comment = "  ", f"{trivia.comment}; {reason}" if trivia.comment else f"# {reason}"
         if key or (pinned_here and module not in document.get("require", ())):

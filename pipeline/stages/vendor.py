@@ -89,7 +89,7 @@ def _vendor_afresh(locked: Locked, context: Context) -> Listing:
     with files.scratch(project.module.parent) as scratch:
         own = assembly.own_files(project, locked.source)
         stub = assembly.make_stub(scratch, project, modfile.decode(own["go.mod"], "go.mod"), own["go.sum"])
-        assembly.vendor_into(stub, go, project, lock.source.imports)
+        assembly.vendor_into(stub, go, project, lock.source.vendored)
         listing = hash_tree(stub / "vendor")
         if (digest := tree_digest(listing)) != lock.digests.vendor:
             changes = differences(_recorded_listing(locked) or listing, listing)

@@ -81,11 +81,13 @@ def _dist(
     with layout.open_project(root, context) as project:
         locked, record = freshness.require_fresh(project), dist.read(folder)
         tree = Tree(locked.lock, project.module, locked.compiled, {}).with_suffix(record.suffix)
-        present = {name: folder / name for name in found}
+        present = {name: folder / name for name in found if name in record.binaries}
+        if absent := record.binaries.keys() - found.keys():
+            yield Verdict("lock", "not checked", f"{min(absent)} was built, and is gone or not listed")
         if inputs != tree.inputs:
             yield Verdict("lock", "failed", f"{folder.name}/ was built from other inputs; run `schedforge build`")
         yield from (inspection.against_lock(path, name, tree) for name, path in present.items())
-        yield from against_record(root, inputs, found)
+        yield from against_record(root, inputs, {name: found[name] for name in present})
         if request.rebuild:
             with context.cache.scratch() as fresh:
                 checked = vendor.prepare(locked, context, reread=True).with_suffix(record.suffix)

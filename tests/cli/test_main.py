@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -55,11 +56,13 @@ def test_doctor_reports_a_stale_lock_and_an_unusable_cache(built):
 
 def test_pruning_removes_only_what_is_ours(space):
     own = space.at(SCHEDFORGE_CACHE_DIR=space / "cache")
-    own.write("cache/build/key/entry", "12345")
-    own.write("cache/theirs", "")
+    own.context.cache.area("build")
+    own.write("cache/build/aa/00/00-d", "12345")
+    os.utime(own.write("cache/build/aa/00/01-d", "old"), (0, 0))
+    own.write("cache/tools/theirs", "")
     assert own.ok("cache", "--prune", "--unused", "1", "--json").json["sizes"]["build"] == 5
     own.ok("cache", "--prune")
-    assert list(own.listing("cache")) == ["theirs"]
+    assert list(own.listing("cache")) == ["tools/theirs"]
 
 
 def test_the_shipped_locks_are_fresh(space):

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from pipeline.core.errors import InputError, PipelineError
+from pipeline.core.http import Client
 from pipeline.go.proxy import NeedsGoError, Proxies, parse_goproxy
 from pipeline.kubernetes.controlplane import free_ports
 from tests.support import miniature, servers
@@ -171,6 +172,19 @@ def test_a_companys_settings_reach_our_fetches_and_gos(company):
     assert {"proxy", "go network"} <= {
         v["check"] for v in space.ok("doctor", "--json").json["verdicts"] if v["status"] == "ok"
     }
+
+
+@pytest.mark.parametrize(("exempt", "is_direct"), [("localhost,::1, ,10.0.0.0/8", False), (".test", True), ("*", True)])
+def test_no_proxy_exempts_only_what_it_names(exempt, is_direct):
+    client = Client({"HTTPS_PROXY": "http://127.0.0.1:1", "NO_PROXY": exempt})
+    assert (client._proxies_for("https://proxy.test/") == {}) == is_direct
+
+
+def test_doctor_is_not_fooled_by_a_login_page(space, upstream):
+    upstream.overrides[""] = (200, b"<html>Log in</html>")
+    result = space.fails(1, "doctor")
+    assert "web page" in result.lines("failed")
+    assert "go network" not in result.lines("ok")
 
 
 def test_doctor_names_the_setting_that_is_missing(company):

@@ -68,7 +68,7 @@ def test_an_altered_download_is_refused_and_nothing_is_kept(context, upstream, t
         upstream.files = {path: content[:-30] for path, content in upstream.files.items()}
     with pytest.raises(PipelineError, match=cause):
         toolchain.acquire(context, tiny)
-    assert list((context.cache.root / "toolchains").iterdir()) == []
+    assert not any(path.is_dir() for path in context.cache.area("toolchains").iterdir())
 
 
 def test_one_changed_byte_in_an_installed_go_is_named(space, context, tiny, tmp_path):

@@ -24,6 +24,11 @@ def test_a_hunk_may_move_but_its_context_may_not_differ():
     assert unidiff.apply(b"A\nb\nc\n", diff.hunks) is None
 
 
+def test_plain_diffs_may_follow_one_another():
+    one = b"--- a/%b\n+++ b/%b\n@@ -1 +1 @@\n-a\n+b\n"
+    assert [diff.path for diff in unidiff.parse(one % (b"f", b"f") + one % (b"g", b"g"), "p")] == ["f", "g"]
+
+
 def test_a_missing_final_newline_is_kept():
     (diff,) = unidiff.parse(HEADER + b"@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n", "p")
     assert unidiff.apply(b"a\n", diff.hunks) == b"b"
@@ -37,6 +42,7 @@ def test_a_missing_final_newline_is_kept():
         lambda patch: patch.decode().encode("utf-16"),
         lambda patch: patch.replace(b"\n \n", b"\n\n"),
         lambda patch: patch.rstrip(),
+        lambda patch: patch.replace(b"\n", b"\r"),
     ],
 )
 def test_the_ways_that_editors_save_a_patch_mean_the_same(save):

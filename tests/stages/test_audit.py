@@ -60,6 +60,7 @@ def test_rules_that_need_a_proxy(space, upstream):
     body = f"require {LIB} v1.1.0\nrequire example.com/head {real.replace('0701', '0702')}"
     assert audit(space, body) == (1, [("go-version", 2), ("retracted", 3), ("bad-pseudo-version", 4)])
     assert audit(space, f"require example.com/head {real}") == (0, [])
+    assert audit(space, f"require example.com/private {real}") == (0, [("not-checked", 3)])
 
 
 @pytest.mark.acceptance

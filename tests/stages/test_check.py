@@ -2,7 +2,7 @@ import pytest
 
 from pipeline.core.errors import InputError
 from pipeline.kubernetes import config
-from pipeline.stages.cluster import service_account
+from pipeline.stages.cluster import service_accounts
 
 PLUGIN = """package demo
 
@@ -92,6 +92,7 @@ def test_the_scheduler_runs_as_the_account_of_the_workload_that_names_it():
         pod = {"serviceAccountName": account, "containers": [{"image": image}]}
         return {"kind": "Deployment", "metadata": {"namespace": "ns"}, "spec": {"template": {"spec": pod}}}
 
-    workloads = [deployment("controller", "r/controller"), deployment("ours", "r/kube-scheduler:v1")]
-    assert service_account(workloads, "kube-scheduler") == ("ns", "ours")
-    assert service_account([], "kube-scheduler") is None
+    workloads = [deployment("controller", "r/kube-scheduler-controller"), deployment("ours", "r/kube-scheduler:v1")]
+    assert service_accounts(workloads, "kube-scheduler") == [("ns", "ours")]
+    assert service_accounts([{"kind": "ServiceAccount", "metadata": {"name": "a"}}], "x") == [("default", "a")]
+    assert service_accounts([], "kube-scheduler") == []

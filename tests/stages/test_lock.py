@@ -215,6 +215,22 @@ def test_a_fork_is_honoured_recorded_and_reported(built, upstream):
     built.ok("check")
 
 
+def test_a_fork_of_kubernetes_is_not_stamped_as_pristine(built, upstream):
+    _, files, go_mod = next(miniature.release_modules(37))
+    upstream.publish("example.com/k8s", "v1.36.3", files | {"go.mod": f"module k8s.io/kubernetes\ngo 1.26.0\n{go_mod}"})
+    built.append("go.mod", "replace k8s.io/kubernetes => example.com/k8s v1.36.3\n")
+    assert "seems to be of another minor" in built.ok("lock").out
+    assert built.lock.stamps("kube-scheduler")["gitTreeState"] == "dirty"
+
+
+def test_an_import_that_moves_from_a_test_into_the_program_is_new(built):
+    built.prepend(RECIPE, 'tests = ["./demo"]\n')
+    built.write("demo/more_test.go", 'package demo\n\nimport _ "k8s.io/component-base/term"\n')
+    built.ok("lock")
+    (built / "demo/more_test.go").rename(built / "demo/more.go")
+    built.fails(1, "lock", "--check", saying="new import k8s.io/component-base/term")
+
+
 def test_an_edit_to_a_folder_that_replaces_a_module_makes_the_lock_stale(built):
     built.write("../lib/go.mod", f"module {LIB}\n")
     built.write("../lib/lib.go", miniature.library("local")["lib.go"])
@@ -274,6 +290,7 @@ def test_a_checkout_with_crlf_is_fresh_and_builds_the_recorded_binary(built):
         shutil.rmtree(built / output)
     for name in built.listing():
         built.write(name, built.read(name).replace("\n", "\r\n"))
+    built.write("go.sum", built.read("go.sum").encode("utf-8-sig"))
     built.ok("build")
     assert "has the digest in lockfiles/SHA256SUMS" in built.ok("verify").lines("ok")
 

@@ -136,9 +136,9 @@ def test_a_failing_check_keeps_the_old_release(released):
     assert released.listing("release") == before
 
 
-def test_a_folder_of_the_users_named_release_is_not_replaced(built):
-    built.write("release/notes.md", "mine")
-    built.fails(2, *ARGUMENTS, saying="not a release")
+def test_a_file_of_the_users_in_the_release_folder_is_not_lost(released):
+    released.write("release/notes.md", "mine")
+    released.fails(2, *ARGUMENTS, saying="notes.md, which is not a release's")
 
 
 def test_a_suffix_is_recorded_for_the_rebuild_and_diff_names_it(released):

@@ -116,6 +116,39 @@ def test_a_patch_that_fixes_it_counts_in_the_project_and_in_its_release(built):
     assert built.ok("scan", "--openvex").json["statements"][0]["status"] == "fixed"
 
 
+def test_a_patch_excuses_only_the_modules_that_it_changes(built):
+    install(built, advisory(1, "stdlib", "0"))
+    built.write("p.patch", "--- /dev/null\n+++ b/more.go\n@@ -0,0 +1 @@\n+package lib\n")
+    built.append("schedforge.toml", f'[[patch]]\nfile = "p.patch"\nmodule = "{LIB}"\nfixes = ["GO-2099-0001"]\n')
+    built.ok("lock")
+    built.fails(1, *SCAN)
+
+
+def test_a_fork_is_never_declared_unaffected(built, upstream):
+    upstream.publish("example.com/fork", "v0.1.0", miniature.library("") | {"go.mod": f"module {LIB}\n"})
+    built.append("go.mod", f"replace {LIB} => example.com/fork v0.1.0\n")
+    built.ok("lock")
+    install(built, IN_LIB, advisory(2, LIB, "0", "1.0.0"))
+    built.fails(1, *SCAN, saying="GO-2099-0001")
+    assert built.ok(*SCAN, "--openvex", "GO-2099-0002").json["statements"][0]["status"] == "under_investigation"
+
+
+def test_a_module_of_one_platform_counts_as_linked_unless_the_lock_knows_better(built, upstream):
+    upstream.publish("example.com/big", "v1.0.0", miniature.library("", "big"))
+    built.write("demo/x_s390x.go", 'package demo\n\nimport _ "example.com/big"\n')
+    built.ok("lock")
+    install(built, advisory(1, "example.com/big", "0"))
+    assert "required only" in built.ok(*SCAN).out
+    built.prepend("schedforge.toml", 'platforms = ["linux/s390x"]\n')
+    built.fails(1, *SCAN, saying="linked")
+
+
+def test_a_fix_edits_the_plugin_of_that_module_and_no_other():
+    plugins = 'plugin = [{package = "a.com/m/p", version = "v1.0.0"}, {package = "a.com/m/v2/p", version = "v2.0.0"}]\n'
+    edited = scan_fix.edit(plugins, {"a.com/m": scan_fix.Raise("v1.2.0", ["GO-1"])}, ("a.com/m", "a.com/m/v2"))
+    assert edited == plugins.replace("v1.0.0", "v1.2.0")
+
+
 def test_without_govulncheck_it_says_that_reachability_was_not_checked(built):
     install(built, IN_LIB)
     built.fails(1, "scan", saying=["reachability was not checked: ", "linked; reachability not checked"])
@@ -146,7 +179,7 @@ def test_a_fault_in_a_staging_module_moves_the_whole_release(project):
 
 
 def test_a_fault_in_the_standard_library_moves_the_go_pin():
-    assert 'go = "1.26.9"' in scan_fix.edit('go = "1.26.8"\n', {"stdlib": scan_fix.Raise("v1.26.9", ["GO-1"])})
+    assert 'go = "1.26.9"' in scan_fix.edit('go = "1.26.8"\n', {"stdlib": scan_fix.Raise("v1.26.9", ["GO-1"])}, ())
 
 
 @pytest.mark.parametrize(

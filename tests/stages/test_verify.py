@@ -65,13 +65,15 @@ def test_a_dist_of_another_lock_fails_naming_the_module(built):
 
 def test_a_poisoned_build_cache_fools_build_and_is_caught_by_a_rebuild(built, shared_cache):
     built.edit("demo/demo.go", "first", "poison-target-A")
-    built.ok("build")
+    built.ok("build", "--record")
     for entry in (shared_cache / "build").rglob("*-d"):
         if entry.is_file() and b"poison-target-A" in (content := entry.read_bytes()):
             entry.write_bytes(content.replace(b"poison-target-A", b"poison-target-B"))
     shutil.rmtree(built / "dist")
     built.ok("build")
     assert "poison-target-B" in built.call(built / SCHEDULER, "--facts").out
+    built.fails(1, "build", "--record", saying="has another digest")
+    (built / "lockfiles/SHA256SUMS").unlink()
     built.ok("verify")
     built.fails(
         1, "verify", "--rebuild", saying=["differs from its rebuild", "poisoned build cache", "section .rodata"]

@@ -48,6 +48,12 @@ def run(arguments: Namespace, context: Context) -> int:
     context.events.step(f"using a database {result.age}")
     if result.unchecked:
         context.events.warn(f"reachability was not checked: {result.unchecked}")
+    if arguments.format in ("sarif", "openvex"):
+        for note in result.notes:
+            context.events.warn(note.message)
+    if arguments.format == "openvex" and not result.exposures:
+        context.events.warn("no advisory applies, and an OpenVEX document needs a statement; none was written")
+        return 0
     return _print(result, moved, unfixable, arguments.format)
 
 

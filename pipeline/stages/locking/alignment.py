@@ -75,6 +75,14 @@ def of_selection(recipe: Recipe, module: ModFile, pins: Pins, requirers: Require
         if replacement and replacement.is_pin and pinned and replacement.new_version != pinned:
             message = f"go.mod:{replacement.line} holds {path} at {replacement.new_version}, against the pin {pinned}"
             yield Finding("alignment", "error" if path in exact else "warning", message, path, replacement.line)
+        elif (
+            replacement
+            and pinned
+            and path == KUBERNETES
+            and versions.line(replacement.new_version or pinned) != versions.line(pinned)
+        ):
+            message = f"the fork {replacement.target} seems to be of another minor, and is stamped as {pinned}"
+            yield Finding("alignment", "warning", message, path, replacement.line)
         elif pinned and selected != pinned and not replacement:
             raiser = _raiser(path, selected, requirers, exact) or "another module"
             message = f"{raiser} raises {path} from the pinned {pinned} to {selected}"

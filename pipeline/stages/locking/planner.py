@@ -41,7 +41,8 @@ class Plan(NamedTuple):
 class _Selection(NamedTuple):
     go_mod: str
     generated: dict[str, bytes]
-    source: Source
+    source: Source  # with its tests
+    imports: list[str]  # without them
     patched: Patched
     findings: list[Finding]
     requirers: alignment.Requirers
@@ -90,8 +91,14 @@ class Planner:
             ),
             go=go_section,
             flags=flags,
-            kubernetes=self._kubernetes(),
-            source=lockfile.Source(module.module, tuple(sorted(chosen.source.imports)), self.recipe.suffix),
+            kubernetes=self._kubernetes(modules),
+            source=lockfile.Source(
+                module.module,
+                tuple(chosen.imports),
+                tuple(sorted(self.recipe.platforms)),
+                tuple(sorted(chosen.source.imports.keys() - set(chosen.imports))),
+                self.recipe.suffix,
+            ),
             program=dict(sorted(linked.programs.items())),
             query=dict(sorted(self.pins.queries.items())),
             patch=tuple(self._patches(chosen.patched, modules)),
@@ -123,7 +130,8 @@ class Planner:
             generated = self._generated(patch_imports)
             source = Source(self.project.source, self.module, generated).add(p.package for p in self.programs)
             linking.refuse_cgo(source.cgo)
-            source.add_tests(self.recipe.tests).add(patch_imports)
+            imports = sorted(source.add(patch_imports).imports)
+            source.add_tests(self.recipe.tests)
             # go.mod serves the whole module, as `go mod tidy` sees it; only what is built or tested is vendored.
             whole = Source(self.project.source, self.module, emptied | generated).add_tests(["./..."])
             everything = {*source.imports, *whole.imports}
@@ -140,7 +148,7 @@ class Planner:
             idle = {path for path in self.recipe.require if not vendored.get(path)} - imported
             idle -= self.module.required().keys()
             if set(patched.missing_imports) <= patch_imports and idle <= unused:
-                return _Selection(go_mod, generated, source, patched, findings, requirers)
+                return _Selection(go_mod, generated, source, imports, patched, findings, requirers)
             patch_imports |= set(patched.missing_imports)
             unused |= idle
 
@@ -167,7 +175,7 @@ class Planner:
             raise InputError(f"Go {self.recipe.go} has no FIPS 140 module {name}", hint=f"it has {listed(known)}")
         return name
 
-    def _kubernetes(self) -> lockfile.Kubernetes | None:
+    def _kubernetes(self, modules: dict[str, lockfile.Module]) -> lockfile.Kubernetes | None:
         if not (release := self.pins.release):
             return None
         # Not every proxy gives the commit, and a binary must not change with the proxy.
@@ -175,7 +183,9 @@ class Planner:
         kept = known.stamp.variables if known and known.version == release.version else {}
         commit = kept.get("gitCommit", release.download.commit)
         time = kept.get("buildDate", release.download.time)
-        stamp = scheduler.stamp(release.version, commit, time, patched=bool(self.recipe.patch))
+        ours = modules.keys() & {recipe.KUBERNETES, *release.staging}
+        is_modified = bool(self.recipe.patch) or any(modules[path].is_substituted(path) for path in ours)
+        stamp = scheduler.stamp(release.version, commit, time, modified=is_modified)
         return lockfile.Kubernetes(release.version, release.staging, stamp)
 
     def _modules(

@@ -35,7 +35,7 @@ def starting_point(text: str, pins: Pins, previous: Lock | None, imports: Collec
         text = modedit.set_godebug(text, release.go_mod.godebug)
         # With v0.0.0 excluded, Kubernetes' own requirements on them count for nothing, and no `replace` is needed.
         text = modedit.add_excludes(text, ((path, staging.PLACEHOLDER) for path in release.staging))
-        is_settled = locked == release.version and previous and set(imports) <= set(previous.source.imports)
+        is_settled = locked == release.version and previous and set(imports) <= previous.source.vendored
         if not is_settled or KUBERNETES not in required:
             text = _require(text, _staging_in_use(release, imports), pins)
     higher = {path: new for path, new in raised.items() if versions.order(new) > versions.order(required[path])}
