@@ -17,9 +17,10 @@ from pipeline.project import lock as lockfile
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
 from pipeline.stages import assembly
-from pipeline.stages.locking import toolchains
+from pipeline.stages.locking import planner, toolchains
+from pipeline.stages.locking.draft import Draft
 from pipeline.stages.locking.pins import Pins
-from pipeline.stages.locking.planner import Plan, Planner
+from pipeline.stages.locking.planner import Plan
 from pipeline.stages.moves import Comparison
 
 
@@ -74,4 +75,4 @@ def planned(
     go = Go(toolchain.acquire(context, pin).root, context)
     with files.scratch(project.module.parent) as scratch, context.cache.scratch() as nowhere:
         pins = Pins(go, nowhere, previous, upgrade, context)
-        yield Planner(project, previous, go, pins).plan(scratch, go_section)
+        yield planner.plan(Draft(project, previous, go, pins), go_section, scratch)

@@ -1,4 +1,4 @@
-"""What each program links, according to `go list` on the vendored module."""
+"""What each program links, according to `go list`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,11 +23,13 @@ def refuse_cgo(cgo: Mapping[str, str]) -> None:
         raise InputError(f'{package} needs cgo: {file} imports "C"', hint=_CGO_HINT)
 
 
-def survey(go: Go, module: Path, programs: list[recipe.Program], platforms: tuple[str, ...], flags: Flags) -> Linking:
+def survey(go: Go, module: Path, programs: list[recipe.Program], wanted: recipe.Recipe, flags: Flags) -> Linking:
+    # Go keeps an index of its module cache, which makes that the faster to list; only patches need the vendor tree.
+    mode = "-mod=vendor" if wanted.patch else "-mod=readonly"
     linking = Linking({}, set())
     for program in programs:
-        for platform in platforms:
-            arguments = ("-mod=vendor", f"-tags={','.join(flags.tags)}", "-e", "-deps", f"-f={_ROW}", program.package)
+        for platform in sorted(wanted.platforms):
+            arguments = (mode, f"-tags={','.join(flags.tags)}", "-e", "-deps", f"-f={_ROW}", program.package)
             rows = [
                 row.split("\t") for row in go.run(module, "list", *arguments, env=flags.target(platform)).splitlines()
             ]
