@@ -104,7 +104,8 @@ def _private_key(pem: bytes, password: bytes, name: str) -> ec.EllipticCurvePriv
     except (CryptoError, TypeError, ValueError, UnsupportedAlgorithm, msgspec.DecodeError):
         if b"ENCRYPTED" in pem:
             raise InputError(
-                f"{name} cannot be decrypted: the password is wrong, or the key is damaged", hint="set COSIGN_PASSWORD"
+                f"{name} cannot be decrypted: the password is wrong, or the key is damaged",
+                hint="check COSIGN_PASSWORD" if password else "COSIGN_PASSWORD is not set; put the password there",
             ) from None
         raise InputError(f"{name} is not a private key in PEM", hint=_NEW_KEY) from None
     if not isinstance(key, ec.EllipticCurvePrivateKey) or not isinstance(key.curve, ec.SECP256R1):

@@ -110,7 +110,7 @@ def unchecked_statement(path: Path) -> bytes:
 
 def _read(path: Path, key: EllipticCurvePublicKey) -> _Bundle:
     if not path.is_file():
-        raise VerificationError(f"{path.name} is missing, so this is not signed")
+        raise VerificationError(f"{path.name} is missing, so what it would cover is not signed")
     bundle = parse_json(read_bytes(path), _Bundle, path.name)
     if bundle.media_type != _MEDIA_TYPE:
         raise VerificationError(f"{path.name} is not a Sigstore bundle of version 0.3")

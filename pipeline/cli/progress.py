@@ -11,8 +11,14 @@ _PLAIN_STEPS = 4
 
 
 class Console(Events):
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
     def step(self, message: str) -> None:
-        print(redact(message), file=sys.stderr)
+        """Stages do not know what others have said, so a line is printed once."""
+        if message not in self._said:
+            self._said.add(message)
+            print(redact(message), file=sys.stderr)
 
     def warn(self, message: str) -> None:
         self.step(f"warning: {message}")
@@ -40,7 +46,7 @@ class Console(Events):
             nonlocal done
             done += 1
             if done % max(total // _PLAIN_STEPS, 100) == 0:
-                self.step(f"  {done} of {total} packages")
+                print(f"  {done} of {total} packages", file=sys.stderr)
 
         self.step(what)
         yield tick

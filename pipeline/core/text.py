@@ -67,5 +67,11 @@ def listed(items: Iterable[str], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
+def last_words(log: str, most: int = 12) -> str:
+    """The end of a Go program's log, or the beginning of its panic, which is where the cause is."""
+    panic = re.search(r"(?m)^(panic|fatal error): |Observed a panic", log)
+    return "\n".join(log[panic.start() :].splitlines()[:most] if panic else log.splitlines()[-most:])
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -54,7 +54,12 @@ _FAILURES: tuple[tuple[str, type[PipelineError], str, str], ...] = (
         "{what} does not exist, or the module proxy does not serve it",
         "check the version; `schedforge resolve MODULE@latest` shows the newest",
     ),
-    (r"disabled by GOPROXY=off|GOPROXY list", MachineError, "go has no module proxy to ask", "set GOPROXY"),
+    (
+        r"disabled by GOPROXY=off|GOPROXY list",
+        MachineError,
+        "go has no module proxy to ask",
+        "set GOPROXY, and do not pass --offline",
+    ),
 )
 
 

@@ -104,11 +104,24 @@ def with_our_kubeconfig(text: str, name: str) -> str:
     return str(yaml.serialize(root))
 
 
-def profiles(text: str, name: str) -> list[str]:
+def _profiles(text: str, name: str) -> list[dict[str, Any]]:
+    """Leniently: it is for the scheduler to refuse a bad file."""
     with _reading(text, name):
         document = yaml.load(text, _Loader)
     match document:
         case {"profiles": [_, *_] as listed} if all(isinstance(profile, dict) for profile in listed):
-            return [str(profile.get("schedulerName") or "default-scheduler") for profile in listed]
+            return list(listed)
         case _:
-            return ["default-scheduler"]
+            return [{}]
+
+
+def profiles(text: str, name: str) -> list[str]:
+    return [str(profile.get("schedulerName") or "default-scheduler") for profile in _profiles(text, name)]
+
+
+def enabled_plugins(text: str, name: str) -> Iterator[str]:
+    for plugins in (profile.get("plugins") for profile in _profiles(text, name)):
+        for point in plugins.values() if isinstance(plugins, dict) else ():
+            match point:
+                case {"enabled": [*entries]}:
+                    yield from (str(entry.get("name")) for entry in entries if isinstance(entry, dict))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pipeline.core import process
+from pipeline.core import process, text
 from pipeline.core.context import Context
 from pipeline.core.errors import MachineError
 from pipeline.kubernetes.api import Api, ApiError, wait_for
@@ -38,7 +38,7 @@ class Server(NamedTuple):
         return self.process.poll() is not None
 
     def last_words(self) -> str:
-        return "\n".join(self.log.read_text(errors="replace").splitlines()[-10:])
+        return text.last_words(self.log.read_text(errors="replace"))
 
 
 @contextlib.contextmanager
@@ -91,14 +91,19 @@ def free_ports(count: int) -> list[int]:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
-@contextlib.contextmanager
-def start(context: Context, extra_flags: Sequence[str] = ()) -> Iterator[ControlPlane]:
-    etcd, apiserver = (find_program(name, context.environ) for name in ("etcd", "kube-apiserver"))
+def programs(environ: Mapping[str, str]) -> tuple[str, str]:
+    etcd, apiserver = (find_program(name, environ) for name in ("etcd", "kube-apiserver"))
     if not etcd or not apiserver:
         raise MachineError(
             f"--cluster needs {'kube-apiserver' if etcd else 'etcd'}, which is not installed",
             hint="put etcd and kube-apiserver on PATH, or in the folder that KUBEBUILDER_ASSETS names",
         )
+    return etcd, apiserver
+
+
+@contextlib.contextmanager
+def start(context: Context, extra_flags: Sequence[str] = ()) -> Iterator[ControlPlane]:
+    etcd, apiserver = programs(context.environ)
     client_port, peer_port, port = free_ports(3)
     store, peer = f"http://127.0.0.1:{client_port}", f"http://127.0.0.1:{peer_port}"
     admin_token, stock_token = secrets.token_hex(), secrets.token_hex()

@@ -24,9 +24,13 @@ class Project(NamedTuple):
     @classmethod
     def read(cls, root: Path) -> "Project":
         if not (root / recipe.FILE_NAME).is_file():
-            raise InputError(
-                f"there is no {recipe.FILE_NAME} in {root}", hint="run `schedforge init`, or name the project with -C"
+            above = next((folder for folder in root.absolute().parents if (folder / recipe.FILE_NAME).is_file()), None)
+            hint = (
+                f"the project is in {above}; go there"
+                if above
+                else "run `schedforge init`, or name the project with -C"
             )
+            raise InputError(f"there is no {recipe.FILE_NAME} in {root}", hint=hint)
         text = decode(read_bytes(root / recipe.FILE_NAME, limits.RECIPE_BYTES), recipe.FILE_NAME)
         return cls(root, recipe.parse(text))
 

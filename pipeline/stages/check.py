@@ -11,7 +11,7 @@ from pipeline.core import machine
 from pipeline.core.context import Context
 from pipeline.core.process import Outcome
 from pipeline.core.report import Verdict
-from pipeline.core.text import decode, read_bytes
+from pipeline.core.text import decode, last_words, read_bytes
 from pipeline.kubernetes import config
 from pipeline.project.layout import Project
 from pipeline.project.tree import Tree
@@ -59,6 +59,10 @@ def check(
             yield from _run_scheduler(runner, name, tree.lock.version_of(program), configs, context)
         else:
             yield _run_other(runner, name, context)
+    enabled = {plugin for name, text in configs.items() for plugin in config.enabled_plugins(text, name)}
+    for plugin in project.recipe.plugin if configs else ():
+        if plugin.name not in enabled:
+            yield Verdict("config", "not checked", f"no file in `configs` enables the plugin {plugin.name}")
     if project.recipe.tests:
         yield _go_tests(project.recipe.tests, tree, context, options)
     if cluster:
@@ -94,7 +98,9 @@ def _run_scheduler(
     if printed == f"Kubernetes {version}":
         yield Verdict("version", "ok", f"{name} prints {printed}{under}")
     else:
-        yield Verdict("version", "failed", f"{name} prints {printed!r}, not Kubernetes {version}", _tail(outcome))
+        yield Verdict(
+            "version", "failed", f"{name} prints {printed!r}, not Kubernetes {version}", last_words(outcome.stderr)
+        )
     for label, text in {"the default configuration": config.DEFAULT, **configs}.items():
         yield _load(runner, name, label, text, context)
 
@@ -113,7 +119,10 @@ def _load(runner: _Runner, name: str, label: str, text: str, context: Context) -
         return Verdict("config", "not checked", f"{label}: a plugin's constructor needs an API server; use --cluster")
     cause = "it did not finish in time" if outcome.timed_out else _klog_error(last)
     return Verdict(
-        "config", "failed", f"{name} does not load {label}: {cause}", "" if "err=" in last else _tail(outcome)
+        "config",
+        "failed",
+        f"{name} does not load {label}: {cause}",
+        "" if "err=" in last else last_words(outcome.stderr),
     )
 
 
@@ -129,7 +138,7 @@ def _run_other(runner: _Runner, name: str, context: Context) -> Verdict:
     # Go's flag package once ended --help with 2, which is also the status of a panic.
     if outcome.status == 0 or (outcome.status == 2 and "goroutine " not in outcome.stderr):
         return Verdict("run", "ok", f"{name} starts and answers --help")
-    return Verdict("run", "failed", f"{name} --help ended with status {outcome.status}", _tail(outcome))
+    return Verdict("run", "failed", f"{name} --help ended with status {outcome.status}", last_words(outcome.stderr))
 
 
 def _go_tests(patterns: Sequence[str], tree: Tree, context: Context, options: build.Options) -> Verdict:
@@ -140,7 +149,3 @@ def _go_tests(patterns: Sequence[str], tree: Tree, context: Context, options: bu
     if not re.search(r"(?m)^ok\s(?!.*no tests to run)", outcome.stdout):
         return Verdict("tests", "not checked", f"{command} found no test")
     return Verdict("tests", "ok", command)
-
-
-def _tail(outcome: Outcome) -> str:
-    return "\n".join(outcome.stderr.splitlines()[-20:])

@@ -32,6 +32,8 @@ def _kind(path: Path) -> str:
     if not path.exists():
         raise InputError(f"{path} does not exist", hint="name two locks, two binaries or two release folders")
     if path.is_dir():
+        if not release.is_release(path) and not (path / layout.LOCK).exists():
+            raise InputError(f"{path} is neither a release nor a locked project", hint="name a binary or a lock in it")
         return "release" if release.is_release(path) else "lock"
     if not path.is_file():
         return "lock"  # a pipe, as in <(git show HEAD:lockfiles/schedforge.lock), can be read only once

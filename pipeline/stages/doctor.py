@@ -50,7 +50,7 @@ def examine(root: Path, context: Context, *, offline: bool) -> Iterator[Verdict]
         yield from _network(context)
     for name, use in _OPTIONAL.items():
         found = find_program(name, context.environ)
-        yield Verdict(name, "ok" if found else "not checked", f"at {found}" if found else f"not installed; for {use}")
+        yield Verdict("program", "ok" if found else "not checked", found or f"{name} is not installed; it is for {use}")
 
 
 def _failure(check: str, error: PipelineError) -> Verdict:

@@ -17,7 +17,7 @@ GO = "1.26.8"
 KUBERNETES = "v1.37.2"
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
-_OUTPUTS = ("/build/module/", "/build/vendor.sha256", "/dist/", "/release/", "/.venv/")
+_OUTPUTS = ("/build/module/", "/build/vendor.sha256", "/dist/", "/release/", "/.venv/", "/cosign.key")
 # Go's keywords, the names that it treats specially, and our own folders.
 _UNUSABLE_PACKAGES = re.findall(
     r"\w+",

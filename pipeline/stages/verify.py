@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.artifacts import checksums, dist, release
-from pipeline.core import files
+from pipeline.core import files, limits
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError
 from pipeline.core.report import Verdict
@@ -32,6 +32,10 @@ def verify(path: Path, root: Path, request: Request, context: Context) -> Iterat
     is_dist = path.is_dir() and ((path / dist.RECORD).exists() or path == root / "dist")
     if request.rebuild and not is_dist:
         raise InputError(f"{path} does not say how it was built", hint="--rebuild takes dist/ or a release folder")
+    if path.is_file() and path.stat().st_size > limits.TEXT_BYTES:
+        raise InputError(
+            f"{path.name} is too large to be a checksum file", hint="name its folder, or the file of checksums"
+        )
     sums_file = path / checksums.FILE_NAME if path.is_dir() else path
     sums = checksums.read(sums_file)
     found = checksums.hash_listed(sums, sums_file.parent)
@@ -58,7 +62,11 @@ def against_record(root: Path, inputs: str | None, hashes: Mapping[str, str]) ->
     for name, digest in hashes.items():
         if name not in known:
             verdicts.append(
-                Verdict("record", "not recorded", f"{name}: {layout.RECORDED_SUMS} has no digest for these inputs")
+                Verdict(
+                    "record",
+                    "not recorded",
+                    f"{name}: {layout.RECORDED_SUMS} has none for these inputs; see `build --record`",
+                )
             )
         elif known[name] == digest:
             verdicts.append(Verdict("record", "ok", f"{name} has the digest in {layout.RECORDED_SUMS}"))

@@ -11,6 +11,21 @@ from pipeline.stages.cluster import scheduling
 from tests.support.needs import need
 from tests.support.workspace import REPOSITORY, SCHEDULER
 
+TYPED_PLUGIN = """package plain
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+)
+
+func New(_ context.Context, args runtime.Object, _ fwk.Handle) (fwk.Plugin, error) {
+	return nil, fmt.Errorf("got %T", args)
+}
+"""
+
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("stock")]
 
 
@@ -56,6 +71,12 @@ def test_the_plugin_pages_commands_end_with_a_pod_bound_by_the_new_profile(demo)
             "resourceNames: [other]",
             "may not get leases.coordination.k8s.io",
         ),
+        (
+            "deploy/profile.yaml",
+            "  enabled:",
+            "  disabled: [{name: NodeResourcesFit}]\n        enabled:",
+            "cannot fit: bound it",
+        ),
         ("deploy/rbac.yaml", "verbs:", "verbz:", "Role demo-scheduler-lease"),
     ],
 )
@@ -64,7 +85,9 @@ def test_what_would_fail_in_a_cluster_fails_here_and_is_named(demo, file, old, n
     space.edit(file, old, new)
     space.edit("schedforge.toml", "tests =", "# tests =")
     try:
-        assert words in space.fails(1, "check", *(["--cluster"] if "rbac" in file else [])).lines("failed")
+        assert words in space.fails(1, "check", *(["--cluster"] if "rbac" in file or "fit" in words else [])).lines(
+            "failed"
+        )
     finally:
         space.write(file, original)
 
@@ -109,6 +132,18 @@ def test_a_module_in_the_usual_style_is_adopted_and_binds_a_pod(usual):
     checked = usual.ok("check", "--cluster")
     assert "profile.yaml: a plugin's constructor needs an API server" in checked.lines("not checked")
     assert "profile quota bound a pod" in checked.lines("ok")
+
+
+def test_typed_arguments_reach_a_plugin_through_the_scheme_that_imports_registers(clone):
+    space = clone("tests/e2e/adopted")
+    space.write("plain/plain.go", TYPED_PLUGIN)
+    header = 'go = "1.26.8"\nkubernetes = "v1.37.2"\nsource = "."\nconfigs = ["profile.yaml"]\n'
+    space.write("schedforge.toml", f'{header}[[plugin]]\nname = "Quota"\npackage = "example.com/plugins/plain"\n')
+    space.ok("lock")
+    space.fails(1, "check", saying="got *runtime.Unknown")
+    space.append("schedforge.toml", 'imports = ["example.com/plugins/apis"]\n')
+    space.ok("lock")
+    space.fails(1, "check", saying="got *apis.QuotaArgs")
 
 
 def test_audit_fix_takes_every_replace_out_and_the_same_modules_are_built(usual):

@@ -39,6 +39,7 @@ def test_a_configuration_that_does_not_load_fails_with_the_schedulers_reason(bui
 def test_a_constructor_that_needs_an_api_server_is_not_checked(built):
     result = with_config(built, 'return "", errors.New("dial tcp 127.0.0.1:1: connection refused")').ok("check")
     assert "profile.yaml" in result.lines("not checked")
+    assert "enables the plugin Demo" in result.lines("not checked")
     assert "profile.yaml" not in result.lines("ok")
 
 

@@ -29,6 +29,7 @@ def run(arguments: Namespace, context: Context) -> int:
     path = path / "go.mod" if path.is_dir() else path
     if not arguments.fix and not arguments.diff:
         result = audit.audit(path, context, offline=arguments.offline)
+        context.events.step(f"{path}: {counted(len(result.findings), 'finding')}")
         if result.left_out:
             context.events.step(f"not checked offline: {', '.join(result.left_out)}")
         return render.findings(result.findings, arguments.format, str(path), not_checked=result.left_out)

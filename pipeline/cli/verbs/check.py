@@ -14,6 +14,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, context: Context) -> int:
+    if arguments.cluster:
+        from pipeline.kubernetes import controlplane
+
+        controlplane.programs(context.environ)  # so that a missing one costs no build
     choices = build.Options(arguments.sandbox)
     with options.locked_project(context) as locked:
         project = locked.project

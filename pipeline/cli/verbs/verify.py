@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pipeline.artifacts import release
 from pipeline.cli import options, render
 from pipeline.core.context import Context
 from pipeline.stages import verify
@@ -19,4 +20,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, context: Context) -> int:
     root = Path.cwd()
     request = verify.Request(arguments.key, arguments.rebuild, arguments.sandbox)
-    return render.verdicts(verify.verify(root / (arguments.path or "dist"), root, request, context), arguments.format)
+    path = root / (arguments.path or ("." if release.is_release(root) and not (root / "dist").exists() else "dist"))
+    status = render.verdicts(verify.verify(path, root, request, context), arguments.format)
+    if status:
+        context.events.step(f"{path.name} FAILED verification")
+    return status
