@@ -88,7 +88,7 @@ def scan(
     exposures = [
         _excused(exposure, advisory, recipe, lock, subjects) if exposure.is_open else exposure
         for advisory in advisories
-        for exposure in match(advisory, subjects, platforms, always=bool(ids))
+        for exposure in list(match(advisory, subjects, platforms)) or ([_why_not(advisory, subjects)] if ids else [])
     ]
     unchecked = None if request.reachability else "--no-reachability was given"
     suspects = {e.id: database.raw[e.id] for e in exposures if e.level == "linked" and e.status != "patched"}
@@ -103,7 +103,7 @@ def scan(
         else:
             exposures = [
                 msgspec.structs.replace(e, reachability_checked=True, level=reach.level, calls=reach.calls)
-                if (reach := reaches.get((e.id, e.module)))
+                if e.level == "linked" and (reach := reaches.get((e.id, e.module)))
                 else e
                 for e in exposures
             ]
@@ -131,44 +131,41 @@ def subjects_of(lock: Lock, platforms: Sequence[str]) -> dict[str, Subject]:
     return subjects
 
 
-def match(
-    advisory: Advisory, subjects: Mapping[str, Subject], platforms: Sequence[str], *, always: bool = False
-) -> list[Exposure]:
-    """With `always`, an advisory that does not apply is reported too, with the reason."""
-    found = []
-    for module in sorted(advisory.modules & subjects.keys()):
-        version, linked = subjects[module].version, subjects[module].linked
-        applies = any(advisory.concerns(module, platform) for platform in platforms)
-        if applies and advisory.fixes(module, version) and not advisory.withdrawn:
+def match(advisory: Advisory, subjects: Mapping[str, Subject], platforms: Sequence[str]) -> Iterator[Exposure]:
+    """Each module whose version the advisory covers. One about other platforms is named too, as govulncheck does."""
+    for module in () if advisory.withdrawn else sorted(advisory.modules & subjects.keys()):
+        version = subjects[module].version
+        if not advisory.fixes(module, version):
+            continue
+        if any(advisory.concerns(module, platform) for platform in platforms):
             fixed = advisory.lowest_fix(module, version)
-            level: Level = "linked" if linked else "required only"
-            found.append(
-                Exposure(advisory.id, advisory.aliases, advisory.summary, module, version, fixed, level, False)
-            )
-    if found or not always:
-        return found
+            level: Level = "linked" if subjects[module].linked else "required only"
+            yield Exposure(advisory.id, advisory.aliases, advisory.summary, module, version, fixed, level, False)
+        else:
+            yield _closed(advisory, module, version, "not affected", "it is about other platforms")
+
+
+def _why_not(advisory: Advisory, subjects: Mapping[str, Subject]) -> Exposure:
+    """The answer to a ticket that matched nothing."""
     module = min(advisory.modules & subjects.keys() or advisory.modules, default="")
-    version = subjects[module].version if module in subjects else ""
-    status: Status = "not affected"
+    subject = subjects.get(module)
+    version = subject.version if subject else ""
     if advisory.withdrawn:
-        status, note = "withdrawn", f"on {advisory.withdrawn:%Y-%m-%d}"
-    elif version and subjects[module].is_guess:
-        status, note = "not checked", "a fork or a folder replaces it, and may be of any version"
-    elif not version:
-        note = (
-            "it is about the Go tools, which are not linked"
-            if module == osv.TOOLCHAIN
-            else "the lock has no version of it"
-        )
-    else:
-        note = (
-            "it is about other platforms" if advisory.fixes(module, version) else "this version is outside its ranges"
-        )
-    return [
-        Exposure(
-            advisory.id, advisory.aliases, advisory.summary, module, version, None, "required only", False, status, note
-        )
-    ]
+        return _closed(advisory, module, version, "withdrawn", f"on {advisory.withdrawn:%Y-%m-%d}")
+    if subject and subject.is_guess:
+        return _closed(advisory, module, version, "not checked", "a fork or a folder replaces it, of unknown version")
+    absence = (
+        "it is about the Go tools, which are not linked" if module == osv.TOOLCHAIN else "the lock has no version of it"
+    )
+    return _closed(
+        advisory, module, version, "not affected", "this version is outside its ranges" if subject else absence
+    )
+
+
+def _closed(advisory: Advisory, module: str, version: str, status: Status, note: str) -> Exposure:
+    return Exposure(
+        advisory.id, advisory.aliases, advisory.summary, module, version, None, "required only", False, status, note
+    )
 
 
 def _excused(

@@ -138,17 +138,16 @@ def test_scan_and_govulncheck_name_the_same_advisories(clone, real_cache):
     space = clone(".")
     space.edit("schedforge.toml", ', "linux/arm64"', "")
     database = real_advisories(space)
-    ours = {
-        (e["id"], e["module"]): e["level"]
-        for e in space.run("scan", "--json", "--db", database).json["vulnerabilities"]
-    }
+    ours = space.run("scan", "--json", "--db", database).json["vulnerabilities"]
     govulncheck = max(real_cache.glob("tools/*/dist/*/govulncheck"))
     tags = ",".join(space.lock.flags.tags)
     printed = space.at(CGO_ENABLED=0).call(
         govulncheck, "-format=json", f"-tags={tags}", f"-db=file://{database}", "./...", cwd="build/module"
     )
     theirs = reachability.furthest(message["finding"] for message in json_stream(printed.out) if "finding" in message)
-    assert ours == {key: reach.level for key, reach in theirs.items()} != {}
+    assert {(entry["id"], entry["module"]) for entry in ours} == theirs.keys() != set()
+    # govulncheck does not look at an advisory's platforms, and we do.
+    assert all(e["level"] == theirs[e["id"], e["module"]].level for e in ours if "other platforms" not in e["note"])
 
 
 @pytest.mark.acceptance

@@ -53,7 +53,7 @@ def test_what_applies_is_found_and_what_does_not_is_not(built):
     result = built.at(PATH="", GOPROXY="off").fails(
         1, *SCAN, "--json", saying=["reachability was not checked", "2026-01-02", "days ago"]
     )
-    assert rules(result) == [("GO-2099-0001", "error"), ("GO-2099-0002", "error")]
+    assert rules(result) == [("GO-2099-0001", "error"), ("GO-2099-0002", "error"), ("GO-2099-0005", "note")]
     for ticket, answer in (
         ("cve-2099-0003", "outside its ranges"),
         ("GO-2099-0004", "withdrawn"),
