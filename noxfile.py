@@ -18,7 +18,7 @@ def _python(session: nox.Session, *arguments: str) -> None:
 def tests(session: nox.Session) -> None:
     """the quick tier; with `-- --real`, the real tier too"""
     # The real tier's builds already use every core, and its tests share them.
-    _python(session, "-m", "pytest", "--numprocesses=auto", "-m", "not real", *session.posargs)
+    _python(session, "-m", "pytest", "--numprocesses=auto", "-m", "not real and not acceptance", *session.posargs)
     if "--real" in session.posargs:
         _python(session, "-m", "pytest", "-m", "real", *session.posargs)
 
