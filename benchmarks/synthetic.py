@@ -67,7 +67,8 @@ class Synthetic:
         imports = "".join(f'import _ "example.com/m{number}"\n' for number in range(modules))
         (root / "main.go").write_text(f"package main\n{imports}func main() {{}}\n")
         commands = [
-            [SCHEDFORGE, *verb.split()] for verb in ("lock", "vendor --check", "build", "release", "verify release")
+            [SCHEDFORGE, *verb.split()]
+            for verb in ("lock", "vendor", "vendor --check", "build", "release", "verify release")
         ]
         env = quick_environment(self.scratch, proxy, self.scratch / "cache")
         return Entrant(commands, root, env, removing(root / "build", root / "dist", root / "release"))
