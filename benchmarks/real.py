@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.race import SCHEDFORGE, Entrant, race, removing, row
-from pipeline.artifacts import oci
-from pipeline.artifacts.registry import Repository
 from pipeline.core.context import Cache
+from pipeline.oci import documents as oci
+from pipeline.oci.registry import Repository
 from tests.support import servers
 
 _REPOSITORY = Path(__file__).parent.parent

@@ -1,1 +1,1 @@
-"""The formats of what is released, and of what is said about it."""
+"""The files that users keep: checksums, dist/, a release and a bundle."""

@@ -30,7 +30,8 @@ class Checksums(NamedTuple):
 
 
 def dump(hashes: Mapping[str, str], inputs: str | None = None) -> bytes:
-    return (f"# inputs {inputs}\n".encode() if inputs else b"") + format_listing(hashes)
+    header = f"# inputs {inputs}\n" if inputs else ""
+    return header.encode() + format_listing(hashes)
 
 
 def read(path: Path) -> Checksums:
@@ -40,12 +41,13 @@ def read(path: Path) -> Checksums:
 def parse(text: str, file_name: str) -> Checksums:
     hashes: dict[str, str] = {}
     length = 0
-    for number, line in enumerate(text.split("\n"), 1):
-        if not (line := line.strip()) or line.startswith("#"):
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line or line.startswith("#"):
             continue
         try:
             name, digest = _entry(line, file_name)
-            if len(digest) != (length := length or len(digest)):
+            length = length or len(digest)
+            if len(digest) != length:
                 raise ValueError("SHA-256 and SHA-512 are mixed")
             if hashes.setdefault(name, digest) != digest:
                 raise ValueError(f"a second, different hash for {name}")
@@ -58,10 +60,12 @@ def parse(text: str, file_name: str) -> Checksums:
 
 
 def _entry(line: str, file_name: str) -> tuple[str, str]:
-    if not (match := _TAGGED.fullmatch(line) or _GNU.fullmatch(line)):
+    match = _TAGGED.fullmatch(line) or _GNU.fullmatch(line)
+    if not match:
         is_page = line.startswith("<") and not line.startswith("<<<<<<<")
         raise ValueError("this is a web page, not a checksum list" if is_page else "this is not a checksum line")
-    digest, bits = match["hash"].lower(), match.groupdict().get("bits")
+    digest = match["hash"].lower()
+    bits = match.groupdict().get("bits")
     if len(digest) not in _ALGORITHMS or (bits and int(bits) != 4 * len(digest)):
         raise ValueError(f"a hash of {len(digest)} digits is neither SHA-256 nor SHA-512, or is cut off")
     name = match["name"]
@@ -78,10 +82,9 @@ def _entry(line: str, file_name: str) -> tuple[str, str]:
 def hash_listed(checksums: Checksums, folder: Path) -> dict[str, str]:
     """The hash of each listed file that is there. A link that leaves the folder counts as missing."""
     root = folder.resolve()
-    present = [
-        name for name in checksums.hashes if (root / name).is_file() and (root / name).resolve().is_relative_to(root)
-    ]
-    return dict(zip(present, hash_files([root / name for name in present], checksums.algorithm), strict=True))
+    paths = {name: root / name for name in checksums.hashes}
+    present = {name: path for name, path in paths.items() if path.is_file() and path.resolve().is_relative_to(root)}
+    return dict(zip(present, hash_files(list(present.values()), checksums.algorithm), strict=True))
 
 
 def compare(checksums: Checksums, found: Mapping[str, str]) -> list[Verdict]:
@@ -91,9 +94,8 @@ def compare(checksums: Checksums, found: Mapping[str, str]) -> list[Verdict]:
         if name not in found:
             verdicts.append(Verdict("checksum", "failed", f"{name} is missing"))
         elif found[name] != expected:
-            verdicts.append(
-                Verdict("checksum", "failed", f"{name} has the hash {found[name][:16]}…, not {expected[:16]}…")
-            )
+            message = f"{name} has the hash {found[name][:16]}…, not {expected[:16]}…"
+            verdicts.append(Verdict("checksum", "failed", message))
         else:
             verdicts.append(Verdict("checksum", "ok", name))
     return verdicts

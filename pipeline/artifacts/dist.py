@@ -1,7 +1,7 @@
 """dist/: the binaries, their SHA256SUMS, and build.json, which says what they were built from and where."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +39,11 @@ def name_of(platform: str, program: str) -> str:
     return f"{platform.replace('/', '-')}/{program}"
 
 
+def names_of(platforms: Iterable[str], programs: Collection[str]) -> list[str]:
+    """The binary of each program for each platform, once."""
+    return [name_of(platform, program) for platform in dict.fromkeys(platforms) for program in programs]
+
+
 def split_name(name: str) -> tuple[str, str]:
     """The platform and the program."""
     folder, _, program = name.partition("/")
@@ -60,8 +65,9 @@ def read_if_usable(folder: Path) -> Dist | None:
 
 def write(folder: Path, dist: Dist) -> None:
     """Binaries of the record that this one replaces are removed first, so that none is left unlisted."""
-    for name in old.binaries.keys() - dist.binaries.keys() if (old := read_if_usable(folder)) else ():
-        (folder / name).unlink(missing_ok=True)
+    if earlier := read_if_usable(folder):
+        for name in earlier.binaries.keys() - dist.binaries.keys():
+            (folder / name).unlink(missing_ok=True)
     sums = checksums.dump(dist.hashes, dist.inputs)
     files.write_together({folder / checksums.FILE_NAME: sums, folder / RECORD: dump_json(dist)})
 
@@ -69,8 +75,10 @@ def write(folder: Path, dist: Dist) -> None:
 def merge(sources: Sequence[Path], target: Path) -> Dist:
     """Joins what other jobs built. What `target` holds stays if it has the same inputs."""
     records = {source: read(source) for source in sources}
-    merged = Dist(records[sources[0]].inputs, records[sources[0]].suffix)
-    if (own := read_if_usable(target)) and own.inputs == merged.inputs:
+    first = records[sources[0]]
+    merged = Dist(first.inputs, first.suffix)
+    own = read_if_usable(target)
+    if own and own.inputs == merged.inputs:
         records = {target: own} | records
     origins: dict[str, Path] = {}
     for source, record in records.items():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pipeline.artifacts import dist
+from pipeline.project import layout
 
 INPUTS = "inputs.tar"
 NOTICES = "THIRD_PARTY_NOTICES.txt"
@@ -32,6 +33,11 @@ def spdx(name: str) -> str:
 
 def image(program: str) -> str:
     return f"{program}.oci.tar"
+
+
+def is_project_and_no_release(folder: Path) -> bool:
+    """A project may have a THIRD_PARTY_NOTICES.txt of its own, and a recipe may stray into a release."""
+    return layout.is_project(folder) and not (folder / INPUTS).exists()
 
 
 def is_release(folder: Path) -> bool:

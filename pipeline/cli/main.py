@@ -36,8 +36,9 @@ Exit codes: 0 all holds, 1 a check found a fault, 2 the input is wrong, 3 the en
 def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else list(argv)
     folder = "."
-    while arguments and arguments[0].startswith("-C") and (arguments[0] != "-C" or arguments[1:]):
-        folder = arguments.pop(0)[2:] or arguments.pop(0)
+    while arguments and arguments[0].startswith("-C") and arguments != ["-C"]:
+        attached = arguments.pop(0).removeprefix("-C")
+        folder = attached or arguments.pop(0)
     verb, *options = arguments or [""]
     if verb in ("-h", "--help", "help"):
         print(_HELP)

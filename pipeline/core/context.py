@@ -8,18 +8,22 @@ from typing import NamedTuple
 from pipeline.core import files
 from pipeline.core.digests import sha256
 from pipeline.core.errors import MachineError
+from pipeline.core.report import Verdict
 
 _MARKER = ".made-by-schedforge"
 
 
 class Events:
-    """Progress reports. This base ignores them; the command line overrides it."""
+    """Progress reports. This base ignores them."""
 
     def step(self, message: str) -> None:
         """Something has begun or been done."""
 
     def warn(self, message: str) -> None:
         """Something needs the user's attention, but does not stop the run."""
+
+    def judged(self, verdict: Verdict) -> None:
+        """A check has reached its verdict."""
 
     @contextlib.contextmanager
     def counting(self, what: str, total: int) -> Iterator[Callable[[], None]]:

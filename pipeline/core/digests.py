@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ Listing = dict[str, str]
 
 NOT_A_FILE = "0" * 64
 _CHUNK = 1 << 18
-_Memo = dict[str, tuple[int, int, int, int, str]]
+_SECOND_NS = 1_000_000_000
+_Memo = dict[str, tuple[int, int, int, int, str]]  # each file's signature, then its hash
 
 
 def sha256(data: bytes) -> str:
@@ -59,7 +60,7 @@ def hash_tree(root: Path, *, skip: Collection[str] = (), memo: Path | None = Non
         if not stat.S_ISREG(status.st_mode):
             listing[name] = NOT_A_FILE
             continue
-        signature = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+        signature = _signature(status)
         entry = known.get(name)
         if entry is None or entry[:4] != signature:
             entry = (*signature, hash_file(f"{root}/{name}"))
@@ -71,9 +72,29 @@ def hash_tree(root: Path, *, skip: Collection[str] = (), memo: Path | None = Non
     return listing
 
 
+def remember(tree: Path, listing: Listing, memo: Path, *, prefix: str = "") -> None:
+    """Starts a memo from the listing of a tree that was just hashed, and that nobody else can have written since.
+
+    `prefix` is the folder that the tree will be in the one that `memo` is for. Renaming a folder keeps its files'
+    signatures.
+    """
+    now = time.time_ns()
+    remembered: _Memo = {}
+    for name, status in walk(tree):
+        if stat.S_ISREG(status.st_mode) and _settled(status.st_ctime_ns, now):
+            remembered[prefix + name] = (*_signature(status), listing[name])
+    write_atomically(memo, msgspec.msgpack.encode(remembered))
+
+
+def _signature(status: os.stat_result) -> tuple[int, int, int, int]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
 def _settled(changed_ns: int, now_ns: int) -> bool:
     """Whether a further edit must move ctime, which ticks coarsely: in whole seconds on some file systems."""
-    return now_ns - changed_ns > (50_000_000 if changed_ns % 1_000_000_000 else 2_000_000_000)
+    has_fine_ticks = changed_ns % _SECOND_NS != 0
+    longest_tick = _SECOND_NS // 20 if has_fine_ticks else 2 * _SECOND_NS
+    return now_ns - changed_ns > longest_tick
 
 
 def _read_memo(memo: Path) -> _Memo:
@@ -112,9 +133,9 @@ class Difference(NamedTuple):
 
 
 def differences(expected: Mapping[str, object], found: Mapping[str, object]) -> list[Difference]:
-    names: Iterable[str] = sorted(expected.keys() | found.keys()) if expected != found else ()
-    return [
-        Difference(name, "missing" if name not in found else "changed" if name in expected else "added")
-        for name in names
-        if expected.get(name) != found.get(name)
-    ]
+    if expected == found:
+        return []
+    changes = [Difference(name, "missing") for name in expected.keys() - found.keys()]
+    changes += [Difference(name, "added") for name in found.keys() - expected.keys()]
+    changes += [Difference(name, "changed") for name in expected.keys() & found.keys() if expected[name] != found[name]]
+    return sorted(changes)

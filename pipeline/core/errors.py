@@ -1,5 +1,13 @@
 """The errors that users see. Any other exception is our bug, and keeps its traceback."""
 
+import errno
+
+_OS_HINTS = {
+    errno.ENOSPC: "free some space; `schedforge cache` shows ours",
+    errno.EACCES: "check who owns it; SCHEDFORGE_CACHE_DIR moves the cache",
+    errno.EROFS: "it is on a read-only file system; SCHEDFORGE_CACHE_DIR moves the cache",
+}
+
 
 class PipelineError(Exception):
     """A reason, the next thing to do, and optionally what another program printed."""
@@ -29,3 +37,10 @@ class MachineError(PipelineError):
     """The environment failed: the network, a tool or the disk."""
 
     exit_code = 3
+
+
+def explain_os_error(error: OSError) -> MachineError:
+    reason = error.strerror or str(error)
+    if error.filename:
+        reason += f": {error.filename}"
+    return MachineError(reason, hint=_OS_HINTS.get(error.errno or 0, "mend that and run it again; nothing was lost"))

@@ -5,6 +5,9 @@ from collections.abc import Container
 
 from pipeline.go import versions
 
+STDLIB = "stdlib"
+"""What advisories and SBOMs call the standard library, which is no module."""
+
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|com[1-9]|lpt[1-9]", re.IGNORECASE)
 _GOPKG_MAJOR = re.compile(r"\.(v0|v[1-9][0-9]*(?=(?:-unstable)?$))(?:-unstable)?$")
 _GLOB_TOKEN = re.compile(r"\[(\^?)((?:\\.|[^\]\\])+)\]|\\(.)|(.)", re.DOTALL)

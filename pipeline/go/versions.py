@@ -55,6 +55,10 @@ def order(version: str) -> _Key:
     return (parsed.major, parsed.minor, parsed.patch, not parts, tail)
 
 
+def is_newer(version: str, other: str) -> bool:
+    return order(version) > order(other)
+
+
 def line(version: str) -> tuple[int, int]:
     """Major and minor."""
     return order(version)[:2]

@@ -1,1 +1,1 @@
-"""What is known about Kubernetes: staging modules, the scheduler's entry point, a control plane for checks."""
+"""What is known about Kubernetes: its staging modules, and the scheduler's entry point and configuration."""

@@ -1,13 +1,16 @@
 """Whether a lock still stands for its project. It reads files, and needs neither Go nor the network."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.core.context import Context
 from pipeline.core.digests import Listing, digest_of
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import listed, read_text
 from pipeline.go import gosum, modfile
+from pipeline.go.modfile import ModFile
 from pipeline.project import layout, patches
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
@@ -31,21 +34,35 @@ class StaleLockError(VerificationError):
         self.causes = causes
 
 
+@contextlib.contextmanager
+def open_locked(root: Path, context: Context) -> Iterator[Locked]:
+    """The project, which no other run touches until the block ends."""
+    with layout.open_project(root, context) as project:
+        yield require_fresh(project)
+
+
 def require_fresh(project: Project) -> Locked:
-    if not (lock := project.read_lock()):
+    lock = project.read_lock()
+    if not lock:
         raise StaleLockError([f"there is no {layout.LOCK} yet"])
-    causes = ["schedforge.toml has changed"] if project.recipe.digest() != lock.digests.recipe else []
-    causes = causes or [*module_changes(project.source, lock), *_input_changes(project, lock)]
+    if project.recipe.digest() != lock.digests.recipe:
+        raise StaleLockError(["schedforge.toml has changed"])
+    causes = [*module_changes(project.source, lock), *patch_changes(project, lock), *_folder_changes(project, lock)]
     if causes:
         raise StaleLockError(causes)
     source = Source(project.source, modfile.read(project.source / "go.mod"))
     source.add(program.package for program in lock.program.values())
     compiled = source.listing()
-    new = sorted(source.imports.keys() - set(lock.source.imports))
+    _require_locked_imports(source, set(lock.source.imports))
     source.add_tests(project.recipe.tests)
-    if new := new or sorted(source.imports.keys() - lock.source.vendored):
-        raise StaleLockError([f"new import {listed(new)}; run `lock` (it is in {source.imports[new[0]]})"])
+    _require_locked_imports(source, lock.source.vendored)
     return Locked(project, lock, source, compiled)
+
+
+def _require_locked_imports(source: Source, locked: set[str]) -> None:
+    new = sorted(source.imports.keys() - locked)
+    if new:
+        raise StaleLockError([f"new import {listed(new)}; run `lock` (it is in {source.imports[new[0]]})"])
 
 
 def generated_digest(text: str) -> str:
@@ -55,29 +72,50 @@ def generated_digest(text: str) -> str:
 
 def module_changes(folder: Path, lock: Lock) -> Iterator[str]:
     """How the go.mod, go.sum and generated files in a folder differ from those that were locked."""
-    if missing := [name for name in ("go.mod", "go.sum", *lock.digests.generated) if not (folder / name).is_file()]:
+    missing = [name for name in ("go.mod", "go.sum", *lock.digests.generated) if not (folder / name).is_file()]
+    if missing:
         yield f"{listed(missing)} is missing"
         return
-    if (module := modfile.read(folder / "go.mod")).digest() != lock.digests.go_mod:
-        locked = {path: entry.version for path, entry in lock.module.items()}
-        moved = [f"{path} {version}" for path, version in module.required().items() if locked.get(path) != version]
-        yield "go.mod has changed" + (f" (it now requires {listed(moved, 3)})" if moved else "")
-    if digest_of(sums := gosum.parse(read_text(folder / "go.sum"))) != lock.digests.go_sum:
-        hashed = {" ".join(entry.origin(path)): entry.h1 for path, entry in lock.module.items() if entry.h1}
-        altered = [name for name, h1 in hashed.items() if sums.get(name, h1) != h1]
-        yield "go.sum has changed" + (f" (the hash of {listed(altered, 3)} is not the locked one)" if altered else "")
+    module = modfile.read(folder / "go.mod")
+    if module.digest() != lock.digests.go_mod:
+        yield _explain_go_mod(module, lock)
+    sums = gosum.parse(read_text(folder / "go.sum"))
+    if digest_of(sums) != lock.digests.go_sum:
+        yield _explain_go_sum(sums, lock)
     for name, digest in lock.digests.generated.items():
         if generated_digest(read_text(folder / name)) != digest:
             yield f"the generated {name} has changed"
 
 
-def _input_changes(project: Project, lock: Lock) -> Iterator[str]:
+def _explain_go_mod(module: ModFile, lock: Lock) -> str:
+    locked = {path: entry.version for path, entry in lock.module.items()}
+    moved = [f"{path} {version}" for path, version in module.required().items() if locked.get(path) != version]
+    if not moved:
+        return "go.mod has changed"
+    return f"go.mod has changed (it now requires {listed(moved, 3)})"
+
+
+def _explain_go_sum(sums: gosum.Sums, lock: Lock) -> str:
+    locked = {" ".join(entry.origin(path)): entry.h1 for path, entry in lock.module.items() if entry.h1}
+    altered = [name for name, h1 in locked.items() if sums.get(name, h1) != h1]
+    if not altered:
+        return "go.sum has changed"
+    return f"go.sum has changed (the hash of {listed(altered, 3)} is not the locked one)"
+
+
+def patch_changes(project: Project, lock: Lock) -> Iterator[str]:
     for patch in lock.patch:
         if patches.digest(project.file(patch.file)) != patch.digest:
             yield f"{patch.file} has changed"
+
+
+def _folder_changes(project: Project, lock: Lock) -> Iterator[str]:
+    """Edits to the folders that go.mod puts in the place of modules."""
     for path, module in lock.module.items():
-        if module.is_local:
-            if not (project.source / module.replace).is_dir():
-                raise InputError(f"{module.replace}, which replaces {path}, is not there", hint="check it out")
-            if folder_h1(project.source / module.replace) != module.h1:
-                yield f"{module.replace}, which replaces {path}, has changed"
+        if not module.is_local:
+            continue
+        folder = project.source / module.replace
+        if not folder.is_dir():
+            raise InputError(f"{module.replace}, which replaces {path}, is not there", hint="check it out")
+        if folder_h1(folder) != module.h1:
+            yield f"{module.replace}, which replaces {path}, has changed"

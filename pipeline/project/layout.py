@@ -23,13 +23,10 @@ class Project(NamedTuple):
 
     @classmethod
     def read(cls, root: Path) -> "Project":
-        if not (root / recipe.FILE_NAME).is_file():
-            above = next((folder for folder in root.absolute().parents if (folder / recipe.FILE_NAME).is_file()), None)
-            hint = (
-                f"the project is in {above}; go there"
-                if above
-                else "run `schedforge init`, or name the project with -C"
-            )
+        if not is_project(root):
+            hint = "run `schedforge init`, or name the project with -C"
+            if above := next(filter(is_project, root.absolute().parents), None):
+                hint = f"the project is in {above}; go there"
             raise InputError(f"there is no {recipe.FILE_NAME} in {root}", hint=hint)
         text = decode(read_bytes(root / recipe.FILE_NAME, limits.RECIPE_BYTES), recipe.FILE_NAME)
         return cls(root, recipe.parse(text))
@@ -61,6 +58,10 @@ class Project(NamedTuple):
 
     def read_lock(self) -> Lock | None:
         return lock.parse(read_text(self.root / LOCK), LOCK) if (self.root / LOCK).exists() else None
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / recipe.FILE_NAME).is_file()
 
 
 @contextlib.contextmanager

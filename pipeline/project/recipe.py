@@ -18,6 +18,8 @@ from pipeline.go.compiler import PLATFORMS
 FILE_NAME = "schedforge.toml"
 KUBERNETES = "k8s.io/kubernetes"
 SCHEDULER = "kube-scheduler"
+DEFAULT_GO = "1.26.8"
+DEFAULT_KUBERNETES = "v1.37.2"
 
 GO_RELEASE = r"1\.[0-9]+(\.[0-9]+|rc[0-9]+)"
 PROGRAM_NAME = r"[a-z0-9]+([._-][a-z0-9]+)*"
@@ -93,6 +95,12 @@ class Recipe(_Table, frozen=True):
     @property
     def generates_main(self) -> bool:
         return bool(self.kubernetes) and all(program.kind != "scheduler" for program in self.program)
+
+    def programs(self, module: str) -> list[Program]:
+        """All that is built, given the path of the project's module."""
+        if not self.generates_main:
+            return list(self.program)
+        return [Program(SCHEDULER, f"{module}/cmd/kube-scheduler", "scheduler"), *self.program]
 
     def digest(self) -> str:
         """Of the keys that decide a binary. Reasons, checks, platforms and the image can change without a lock."""

@@ -11,6 +11,8 @@ from pipeline.core.errors import InputError
 from pipeline.go import dirhash, gofile, modpath
 from pipeline.go.modfile import ModFile
 
+CGO_HINT = "schedforge builds with cgo off, as Kubernetes does"
+
 _COMPILED = (".go", ".s", ".h", ".syso")
 
 
@@ -129,6 +131,11 @@ class Source:
                 for inner, _ in files.walk(match):
                     if glob != pattern or not any(map(gofile.is_hidden, inner.split("/"))):
                         self.files[f"{name}/{inner}"] = None
+
+
+def refuse_cgo(cgo: Mapping[str, str]) -> None:
+    for package, file in cgo.items():
+        raise InputError(f'{package} needs cgo: {file} imports "C"', hint=CGO_HINT)
 
 
 def folder_h1(root: Path) -> str:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from pipeline.core.digests import Listing, digest_of, tree_digest
 from pipeline.project.lock import Lock
 
+_MAKER = "schedforge"
+
 
 class Tree(NamedTuple):
     lock: Lock
@@ -17,22 +19,36 @@ class Tree(NamedTuple):
         return self._replace(lock=self.lock.with_suffix(suffix))
 
     def build_id(self, program: str) -> str:
-        """Constant for given inputs. Build info omits stamps and source, so they are named here for `diff`."""
-        source, vendor = tree_digest(self.compiled), self.lock.digests.vendor
-        fields = self.lock.stamps(program) | {"source": source[7:23], "vendor": vendor[7:23]}
-        return ",".join(["schedforge", *(f"{key}={value}" for key, value in sorted(fields.items()))])
+        return build_id(self.lock, self.compiled, program)
 
     @property
     def inputs(self) -> str:
-        """A digest of all that decides the binaries. It is the same on every host, whose toolchains agree."""
-        lock = self.lock
-        programs = {name: (program.package, lock.version_of(name)) for name, program in lock.program.items()}
-        stamp = lock.kubernetes.stamp if lock.kubernetes else None
-        module = [lock.digests.go_mod, lock.digests.vendor, self.compiled]
-        return digest_of([lock.go.version, lock.flags, stamp, programs, module])
+        return inputs_digest(self.lock, self.compiled)
+
+
+def inputs_digest(lock: Lock, compiled: Listing) -> str:
+    """A digest of all that decides the binaries. It is the same on every host, whose toolchains agree."""
+    programs = {name: (program.package, lock.version_of(name)) for name, program in lock.program.items()}
+    stamp = lock.kubernetes.stamp if lock.kubernetes else None
+    module = [lock.digests.go_mod, lock.digests.vendor, compiled]
+    return digest_of([lock.go.version, lock.flags, stamp, programs, module])
+
+
+def build_id(lock: Lock, compiled: Listing, program: str) -> str:
+    """Constant for given inputs. Build info omits stamps and source, so they are named here for `diff`."""
+    digests = {"source": _abridged(tree_digest(compiled)), "vendor": _abridged(lock.digests.vendor)}
+    fields = sorted((lock.stamps(program) | digests).items())
+    return ",".join([_MAKER, *(f"{key}={value}" for key, value in fields)])
 
 
 def parse_build_id(build_id: str) -> dict[str, str]:
     """Empty for a binary that we did not build."""
     maker, *fields = build_id.split(",")
-    return dict(field.partition("=")[::2] for field in fields) if maker == "schedforge" else {}
+    if maker != _MAKER:
+        return {}
+    pairs = (field.partition("=") for field in fields)
+    return {key: value for key, _, value in pairs}
+
+
+def _abridged(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:16]

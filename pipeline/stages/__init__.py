@@ -1,1 +1,1 @@
-"""The work of each verb. A stage returns a typed result and prints nothing."""
+"""The work of each verb. A stage returns a typed result, prints nothing, and imports no other stage."""

@@ -15,7 +15,8 @@ def sizes(context: Context, *, docker: bool) -> dict[str, int]:
     if docker:
         from pipeline.sandbox.engine import Engine
 
-        with (engine := Engine(context)).talking():
+        engine = Engine(context)
+        with engine.talking():
             found |= engine.holdings()
     return found
 
@@ -32,11 +33,13 @@ def prune(context: Context, days: float | None, *, docker: bool) -> None:
         if docker:
             from pipeline.sandbox.engine import Engine
 
-            with (engine := Engine(context)).talking():
+            engine = Engine(context)
+            with engine.talking():
                 engine.prune()
 
 
 def _prune_unused(folder: Path, cutoff: float) -> None:
     # Go touches an entry when it uses it.
-    for name in [name for name, status in files.walk(folder) if status.st_mtime < cutoff and _GO_ENTRY.fullmatch(name)]:
+    unused = [name for name, status in files.walk(folder) if status.st_mtime < cutoff]
+    for name in filter(_GO_ENTRY.fullmatch, unused):
         (folder / name).unlink()

@@ -10,13 +10,14 @@ from pipeline.core.errors import PipelineError
 from pipeline.core.http import HttpError
 from pipeline.core.report import Verdict
 from pipeline.go import toolchain
+from pipeline.go.command import Go
 from pipeline.go.proxy import Proxies
 from pipeline.go.settings import installed_roots
-from pipeline.kubernetes.controlplane import find_program
 from pipeline.project import freshness, recipe
 from pipeline.project.layout import Project
 from pipeline.sandbox import choice
 from pipeline.sandbox.protocol import UnavailableError
+from pipeline.testcluster.controlplane import find_program
 
 _OPTIONAL = {
     "etcd": "check --cluster",
@@ -33,15 +34,13 @@ def examine(root: Path, context: Context, *, offline: bool) -> Iterator[Verdict]
     yield Verdict("machine", "ok", f"{machine.host()}, {cpus} CPUs, {limits.human_size(memory)} of memory")
     try:
         with context.cache.scratch() as scratch:
-            yield Verdict(
-                "cache", "ok", f"{context.cache.root}, {limits.human_size(shutil.disk_usage(scratch).free)} free"
-            )
+            free = shutil.disk_usage(scratch).free
     except PipelineError as error:
         yield _failure("cache", error)
         return
+    yield Verdict("cache", "ok", f"{context.cache.root}, {limits.human_size(free)} free")
     yield from _sandboxes(context)
-    installed = [f"{toolchain.installed_version(path)} at {path}" for path in installed_roots(context.environ)]
-    yield Verdict("go", "ok" if installed else "not checked", ", ".join(installed) or "none is installed")
+    yield _installed_go(context)
     if (root / recipe.FILE_NAME).exists():
         yield from _project(root, context)
     if offline:
@@ -49,8 +48,10 @@ def examine(root: Path, context: Context, *, offline: bool) -> Iterator[Verdict]
     else:
         yield from _network(context)
     for name, use in _OPTIONAL.items():
-        found = find_program(name, context.environ)
-        yield Verdict("program", "ok" if found else "not checked", found or f"{name} is not installed; it is for {use}")
+        if found := find_program(name, context.environ):
+            yield Verdict("program", "ok", found)
+        else:
+            yield Verdict("program", "not checked", f"{name} is not installed; it is for {use}")
 
 
 def _failure(check: str, error: PipelineError) -> Verdict:
@@ -65,6 +66,13 @@ def _sandboxes(context: Context) -> Iterator[Verdict]:
             yield Verdict(name, "not checked", error.reason, f"hint: {error.hint}")
 
 
+def _installed_go(context: Context) -> Verdict:
+    installed = [f"{toolchain.installed_version(path)} at {path}" for path in installed_roots(context.environ)]
+    if not installed:
+        return Verdict("go", "not checked", "none is installed")
+    return Verdict("go", "ok", ", ".join(installed))
+
+
 def _project(root: Path, context: Context) -> Iterator[Verdict]:
     try:
         lock = freshness.require_fresh(Project.read(root)).lock
@@ -76,8 +84,10 @@ def _project(root: Path, context: Context) -> Iterator[Verdict]:
     if isinstance(found, toolchain.Toolchain):
         source = lock.go.toolchain[machine.host()].source
         yield Verdict("toolchain", "ok", f"{found.root} has the locked digest (source: {source})")
+    elif found:
+        yield Verdict("toolchain", "failed", "; ".join(found))
     else:
-        yield Verdict("toolchain", "failed" if found else "not checked", "; ".join(found) or "`build` will download it")
+        yield Verdict("toolchain", "not checked", "`build` will download it")
 
 
 def _network(context: Context) -> Iterator[Verdict]:
@@ -89,22 +99,28 @@ def _network(context: Context) -> Iterator[Verdict]:
         return
     locations = [entry.location for entry in proxies.entries if entry.location not in ("direct", "off")]
     for location in locations:
-        try:
-            proxies.probe(location, _PROBED_MODULE)
-            yield Verdict("proxy", "ok", f"{location} answers")
-        except HttpError as error:
-            is_empty = error.status in (404, 410)
-            yield (
-                Verdict("proxy", "ok", f"{location} answers, without Kubernetes")
-                if is_empty
-                else _failure("proxy", error)
-            )
-    if not locations or not (go := toolchain.any_installed(context)):
+        yield _try_proxy(proxies, location)
+    go = toolchain.any_installed(context)
+    if locations and go:
+        yield _try_go(go, context)
+    else:
         yield Verdict("go network", "not checked", "that needs an installed Go and a proxy in GOPROXY")
-        return
+
+
+def _try_proxy(proxies: Proxies, location: str) -> Verdict:
+    try:
+        proxies.probe(location, _PROBED_MODULE)
+    except HttpError as error:
+        if error.status not in (404, 410):
+            return _failure("proxy", error)
+        return Verdict("proxy", "ok", f"{location} answers, without Kubernetes")
+    return Verdict("proxy", "ok", f"{location} answers")
+
+
+def _try_go(go: Go, context: Context) -> Verdict:
     try:
         with context.cache.scratch() as nowhere:
             tags = go.run(nowhere, "list", "-m", "-versions", "-retracted", _PROBED_MODULE).split()[1:]
-        yield Verdict("go network", "ok" if tags else "failed", f"go lists {len(tags)} versions of {_PROBED_MODULE}")
     except PipelineError as error:
-        yield Verdict("go network", "failed", error.reason, error.detail)
+        return Verdict("go network", "failed", error.reason, error.detail)
+    return Verdict("go network", "ok" if tags else "failed", f"go lists {len(tags)} versions of {_PROBED_MODULE}")

@@ -8,13 +8,11 @@ from pipeline.core import files
 from pipeline.core.errors import InputError
 from pipeline.core.text import listed
 from pipeline.go import modfile, modpath, versions
+from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import scheduler
 from pipeline.project import recipe
-from pipeline.project.source import Source
-from pipeline.stages.locking.linking import refuse_cgo
-
-GO = "1.26.8"
-KUBERNETES = "v1.37.2"
+from pipeline.project.recipe import DEFAULT_GO, DEFAULT_KUBERNETES
+from pipeline.project.source import Source, refuse_cgo
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
 _OUTPUTS = ("/build/module/", "/build/vendor.sha256", "/dist/", "/release/", "/.venv/", "/cosign.key")
@@ -28,7 +26,7 @@ _UNUSABLE_PACKAGES = re.findall(
 
 
 class Request(NamedTuple):
-    go: str = GO
+    go: str = DEFAULT_GO
     kubernetes: str | None = None
     plugin: str | None = None
     module: str | None = None
@@ -53,23 +51,30 @@ def init(root: Path, request: Request) -> Started:
         raise InputError(f"{root} is already a project", hint=f"edit its {recipe.FILE_NAME}")
     if not request.workflow:
         advice.append("`schedforge init --workflow` adds a release workflow for GitHub Actions")
-    if taken := [
-        name for name, text in texts.items() if (root / name).exists() and (root / name).read_bytes() != text.encode()
-    ]:
-        raise InputError(f"{listed(taken)} would be overwritten", hint="move that away, or choose another folder")
-    ignored = (root / ".gitignore").read_bytes() if (root / ".gitignore").exists() else b""
-    missing = [
-        line for line in _OUTPUTS if not re.search(rb"(?m)^/?%b/?\s*$" % re.escape(line.strip("/")).encode(), ignored)
-    ]
-    ignored += (b"\n" if ignored and missing and not ignored.endswith(b"\n") else b"") + "".join(
-        f"{line}\n" for line in missing
-    ).encode()
-    written = files.write_together(
-        {root / ".gitignore": ignored} | {root / name: text.encode() for name, text in texts.items()}
-    )
+    contents = {name: text.encode() for name, text in texts.items()}
+    _refuse_to_overwrite(root, contents)
+    contents = {".gitignore": _ignoring_outputs(root / ".gitignore")} | contents
+    written = files.write_together({root / name: content for name, content in contents.items()})
     if request.workflow:
         (root / "nox").chmod(0o755)
     return Started(written, advice)
+
+
+def _refuse_to_overwrite(root: Path, contents: dict[str, bytes]) -> None:
+    present = [name for name in contents if (root / name).exists()]
+    taken = [name for name in present if (root / name).read_bytes() != contents[name]]
+    if taken:
+        raise InputError(f"{listed(taken)} would be overwritten", hint="move that away, or choose another folder")
+
+
+def _ignoring_outputs(gitignore: Path) -> bytes:
+    """The file, with a line added for each of our outputs that it does not name."""
+    content = gitignore.read_bytes() if gitignore.exists() else b""
+    named = {line.rstrip().strip(b"/") for line in content.splitlines()}
+    missing = [line for line in _OUTPUTS if line.strip("/").encode() not in named]
+    if missing and content and not content.endswith(b"\n"):
+        content += b"\n"
+    return content + "".join(f"{line}\n" for line in missing).encode()
 
 
 def _from_templates(folder: str, values: dict[str, str]) -> dict[str, str]:
@@ -83,12 +88,13 @@ def _from_templates(folder: str, values: dict[str, str]) -> dict[str, str]:
 def _header(request: Request, kubernetes: str) -> str:
     for value in (request.go, kubernetes):
         if not re.fullmatch(r"[\w.+-]+", value):
-            raise InputError(f"{value!r} is not a version", hint=f"for example, --go {GO} --kubernetes {KUBERNETES}")
+            hint = f"for example, --go {DEFAULT_GO} --kubernetes {DEFAULT_KUBERNETES}"
+            raise InputError(f"{value!r} is not a version", hint=hint)
     return f'go = "{request.go}"\nkubernetes = "{kubernetes}"\nplatforms = ["linux/amd64", "linux/arm64"]\n'
 
 
 def _new(request: Request) -> dict[str, str]:
-    header = _header(request, recipe.normalise_query(request.kubernetes or KUBERNETES))
+    header = _header(request, recipe.normalise_query(request.kubernetes or DEFAULT_KUBERNETES))
     if not request.plugin:
         return {recipe.FILE_NAME: header}
     module = request.module or f"example.com/{request.plugin.lower()}-scheduler"
@@ -101,9 +107,8 @@ def _new(request: Request) -> dict[str, str]:
 def _plugin(name: str, module: str, header: str) -> dict[str, str]:
     package = name.lower()
     if not re.fullmatch("[A-Z][A-Za-z0-9]{0,40}", name):
-        raise InputError(
-            f"{name!r} cannot name a plugin", hint="use letters and digits, and begin with a capital: RackSpread"
-        )
+        hint = "use letters and digits, and begin with a capital: RackSpread"
+        raise InputError(f"{name!r} cannot name a plugin", hint=hint)
     if package in _UNUSABLE_PACKAGES:
         package += "plugin"
     return _from_templates("plugin", {"NAME": name, "PACKAGE": package, "MODULE": module, "HEADER": header})
@@ -111,21 +116,15 @@ def _plugin(name: str, module: str, header: str) -> dict[str, str]:
 
 def _adopted(root: Path, request: Request, advice: list[str]) -> dict[str, str]:
     module = modfile.read(root / "go.mod")
-    required = module.required()
-    found = module.effective_version(recipe.KUBERNETES, required.get(recipe.KUBERNETES, ""))
-    if recipe.KUBERNETES in required and not request.kubernetes and (not found or versions.parse_pseudo(found)):
-        raise InputError("go.mod does not say which Kubernetes release this is", hint="name one with --kubernetes")
-    header = _header(request, recipe.normalise_query(request.kubernetes or found or KUBERNETES))
-    commands = {
-        package: Source(root, module).add([package])
-        for package in sorted(Source(root, module).add_tests(["./..."]).commands)
-    }
+    header = _header(request, recipe.normalise_query(request.kubernetes or _release_of(module)))
+    main_packages = sorted(Source(root, module).add_tests(["./..."]).commands)
+    commands = {package: Source(root, module).add([package]) for package in main_packages}
     chosen = _choose_scheduler(commands, module.module, request.program)
     if module.replaces:
-        advice.append(
-            f"go.mod has {len(module.replaces)} `replace` lines; `schedforge audit --fix` removes those it can"
-        )
-    if others := [package for package in commands if package != chosen]:
+        count = len(module.replaces)
+        advice.append(f"go.mod has {count} `replace` lines; `schedforge audit --fix` removes those it can")
+    others = [package for package in commands if package != chosen]
+    if others:
         advice.append(f"the module has other commands, which a [[program]] would build: {listed(others)}")
     if request.plugin and chosen:
         raise InputError(f"{chosen} is already a scheduler", hint="leave out --plugin, and register the plugin there")
@@ -136,6 +135,15 @@ def _adopted(root: Path, request: Request, advice: list[str]) -> dict[str, str]:
         refuse_cgo(commands[chosen].cgo)
         text += f'\n[[program]]\nname = "{recipe.SCHEDULER}"\npackage = "{chosen}"\nkind = "scheduler"\n'
     return {recipe.FILE_NAME: text}
+
+
+def _release_of(module: ModFile) -> str:
+    """The Kubernetes release that a go.mod builds with, or the default if it uses none."""
+    required = module.required()
+    version = module.effective_version(recipe.KUBERNETES, required.get(recipe.KUBERNETES, ""))
+    if recipe.KUBERNETES in required and (not version or versions.parse_pseudo(version)):
+        raise InputError("go.mod does not say which Kubernetes release this is", hint="name one with --kubernetes")
+    return version or DEFAULT_KUBERNETES
 
 
 def _choose_scheduler(commands: dict[str, Source], module: str, named: str | None) -> str | None:

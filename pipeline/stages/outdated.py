@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from pipeline.building.plan import Planner
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.http import in_parallel
@@ -11,52 +12,63 @@ from pipeline.core.report import Finding
 from pipeline.go import versions
 from pipeline.go.proxy import NotFoundError
 from pipeline.go.query import Resolver
+from pipeline.project.changes import Comparison, VersionChange
 from pipeline.project.freshness import Locked
 from pipeline.project.lock import Lock
-from pipeline.project.recipe import KUBERNETES
-from pipeline.stages import lock as lock_stage
-from pipeline.stages.moves import Comparison, Move
+from pipeline.project.recipe import KUBERNETES, Recipe
 
 
 class Outdated(NamedTuple):
-    available: list[Move]  # each module's newest version; for Kubernetes, within its line
+    available: list[VersionChange]  # each module's newest version; for Kubernetes, within its line
     newer_line: str | None
     upgrade: Comparison  # all that moves when every query is asked again and Kubernetes takes its newest patch
     findings: list[Finding]
 
 
-def outdated(locked: Locked, context: Context) -> Outdated:
-    lock, resolver = locked.lock, Resolver(context)
-    surveys = in_parallel(lambda path: _survey(path, lock, resolver), lock.module)
-    available = [move for move, _ in surveys if move]
-    findings = [finding for _, found in surveys for finding in found]
-    recipe, newer_line = locked.project.recipe, None
-    if lock.kubernetes:
-        newest = resolver.newest(KUBERNETES)
-        newer_line = newest if newest and versions.line(newest) > versions.line(lock.kubernetes.version) else None
-        patch = next((move.new for move in available if move.module == KUBERNETES), None)
-        if patch and versions.is_exact(recipe.kubernetes):
-            recipe = msgspec.structs.replace(recipe, kubernetes=patch)
+def look_for_updates(locked: Locked, context: Context, planner: Planner) -> Outdated:
+    lock = locked.lock
+    resolver = Resolver(context)
+    available, findings = [], []
+    for newer, found in in_parallel(lambda path: _survey(path, lock, resolver), lock.module):
+        findings += found
+        if newer:
+            available.append(newer)
+    newer_line = _newer_line(lock, resolver)
+    project = locked.project._replace(recipe=_at_newest_patch(locked.project.recipe, available))
     try:
-        with lock_stage.planned(locked.project._replace(recipe=recipe), context, upgrade=()) as plan:
+        with planner(project, context, upgrade=()) as plan:
             return Outdated(available, newer_line, plan.moved, findings + plan.findings)
     except (InputError, VerificationError) as error:
         findings.append(Finding("upgrade", "warning", f"the upgrade would fail: {error.reason}"))
         return Outdated(available, newer_line, Comparison([], []), findings)
 
 
-def _survey(path: str, lock: Lock, resolver: Resolver) -> tuple[Move | None, list[Finding]]:
+def _newer_line(lock: Lock, resolver: Resolver) -> str | None:
+    """The newest Kubernetes release, if it is of a later minor than the locked one."""
+    if not lock.kubernetes:
+        return None
+    newest = resolver.newest(KUBERNETES)
+    is_later = newest and versions.line(newest) > versions.line(lock.kubernetes.version)
+    return newest if is_later else None
+
+
+def _at_newest_patch(recipe: Recipe, available: list[VersionChange]) -> Recipe:
+    """An exact version is no query to ask again, so the recipe itself has to move."""
+    for change in available:
+        if change.module == KUBERNETES and versions.is_exact(recipe.kubernetes):
+            return msgspec.structs.replace(recipe, kubernetes=change.new)
+    return recipe
+
+
+def _survey(path: str, lock: Lock, resolver: Resolver) -> tuple[VersionChange | None, list[Finding]]:
+    """A module's newer version, if it has one, and what its authors warn of."""
     module = lock.module[path]
-    origin, version = module.origin(path)
     if module.is_local:
         return None, []
-    follows_release = lock.kubernetes and path in lock.kubernetes.staging
+    origin, version = module.origin(path)
     try:
         notices = resolver.notices(origin)
-        if path == KUBERNETES:
-            newest = resolver.newest(origin, "v{}.{}".format(*versions.line(version)))
-        else:
-            newest = None if follows_release else resolver.resolve(origin, "latest").version
+        newest = _newest(path, lock, resolver)
     except NotFoundError as error:
         return None, [Finding("not-checked", "note", f"{path} was not checked: {error.reason}", path)]
     findings = []
@@ -65,5 +77,16 @@ def _survey(path: str, lock: Lock, resolver: Resolver) -> tuple[Move | None, lis
         findings.append(Finding("retracted", "warning", message, path))
     if notices.deprecated:
         findings.append(Finding("deprecated", "warning", f"{origin} is deprecated: {notices.deprecated}", path))
-    is_newer = newest and versions.order(newest) > versions.order(version)
-    return Move(path, version, newest, module.via, module.linked) if is_newer else None, findings
+    if newest and versions.is_newer(newest, version):
+        return VersionChange(path, version, newest, module.via, module.linked), findings
+    return None, findings
+
+
+def _newest(path: str, lock: Lock, resolver: Resolver) -> str | None:
+    origin, version = lock.module[path].origin(path)
+    if path == KUBERNETES:
+        major, minor = versions.line(version)
+        return resolver.newest(origin, f"v{major}.{minor}")
+    if lock.kubernetes and path in lock.kubernetes.staging:
+        return None  # it moves with Kubernetes
+    return resolver.resolve(origin, "latest").version

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from pipeline.artifacts import checksums, image, release, snapshot
-from pipeline.artifacts.registry import Repository
+from pipeline.artifacts import bundle, checksums, release
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import counted
+from pipeline.oci import image
+from pipeline.oci.registry import Repository
 from pipeline.project import recipe
 
 
@@ -20,41 +21,58 @@ class Published(Struct):
     blobs_sent: int
 
 
+def release_in(folder: Path) -> Path:
+    """A project's release folder, or else `folder` itself."""
+    return folder / "release" if release.is_project_and_no_release(folder) else folder
+
+
 def publish(folder: Path, repository: str | None, context: Context, *, force: bool = False) -> list[Published]:
+    _require_whole(folder)
+    with context.cache.scratch() as scratch:
+        project, tree, _ = bundle.read(folder / release.INPUTS, scratch / "inputs", whole=False)
+        repository = repository or project.recipe.image.repository
+        if not re.fullmatch(recipe.REPOSITORY, repository):
+            hint = "pass --repository registry.example.com/platform, or set it under [image] in the recipe"
+            raise InputError("no usable repository is named", hint=hint)
+        # Every tag is looked at before anything is sent, so that a refusal leaves no program half published.
+        pending = []
+        for program in tree.lock.program:
+            name = f"{repository}/{program}"
+            unpacked = image.unpack(folder / release.image(program), scratch / "images" / program)
+            if unpacked.tag != image.tag_of(tree.lock.version_of(program)):
+                raise VerificationError(f"the image for {name} has the tag {unpacked.tag!r}, which is not its version")
+            target = Repository(name, context.environ, actions="pull,push")
+            if not force:
+                _refuse_to_move_tag(name, unpacked, target)
+            pending.append((name, unpacked, target))
+        return [_push(name, unpacked, target, context) for name, unpacked, target in pending]
+
+
+def _require_whole(folder: Path) -> None:
     if not release.is_release(folder):
         raise InputError(f"{folder} is not a release", hint="run `schedforge release` first")
     sums = checksums.read(folder / checksums.FILE_NAME)
     for verdict in checksums.compare(sums, checksums.hash_listed(sums, folder)):
         if verdict.failed:
             raise VerificationError(f"this release is damaged: {verdict.message}", hint="run `schedforge verify` on it")
-    with context.cache.scratch() as scratch:
-        project, tree, _ = snapshot.read(folder / release.INPUTS, scratch / "inputs", whole=False)
-        repository = repository or project.recipe.image.repository
-        if not re.fullmatch(recipe.REPOSITORY, repository):
-            hint = "pass --repository registry.example.com/platform, or set it under [image] in the recipe"
-            raise InputError("no usable repository is named", hint=hint)
-        images = {
-            f"{repository}/{name}": image.unpack(folder / release.image(name), scratch / "images" / name)
-            for name in tree.lock.program
-        }
-        targets = {name: Repository(name, context.environ, actions="pull,push") for name in images}
-        # Every tag is looked at before anything is sent, so that a refusal leaves no program half published.
-        for name, unpacked in images.items():
-            if unpacked.tag != image.tag_of(tree.lock.version_of(name.rpartition("/")[2])):
-                raise VerificationError(f"the image for {name} has the tag {unpacked.tag!r}, which is not its version")
-            if not force and (there := targets[name].digest_of(unpacked.tag)) not in (None, unpacked.top.digest):
-                raise VerificationError(
-                    f"{name}:{unpacked.tag} is already {there}, and this release is {unpacked.top.digest}",
-                    hint="release under a new --suffix, or move the tag with --force",
-                )
-        return [_push(name, unpacked, targets[name], context) for name, unpacked in images.items()]
+
+
+def _refuse_to_move_tag(name: str, unpacked: image.Image, target: Repository) -> None:
+    tagged = target.digest_of(unpacked.tag)
+    if tagged not in (None, unpacked.top.digest):
+        raise VerificationError(
+            f"{name}:{unpacked.tag} is already {tagged}, and this release is {unpacked.top.digest}",
+            hint="release under a new --suffix, or move the tag with --force",
+        )
 
 
 def _push(name: str, unpacked: image.Image, target: Repository, context: Context) -> Published:
     """Blobs, then manifests, then the tag: it never names something that is not there yet."""
-    blobs, sent = unpacked.blobs, 0
+    blobs = unpacked.blobs
+    sent = 0
     for entry, manifest in unpacked.manifests:
-        sent += sum(target.push_blob(blob, blobs.checked(blob)) for blob in (*manifest.layers, manifest.config))
+        for blob in (*manifest.layers, manifest.config):
+            sent += target.push_blob(blob, blobs.checked(blob))
         target.push_manifest(entry, blobs.path(entry), entry.digest)
     target.push_manifest(unpacked.top, blobs.path(unpacked.top), unpacked.tag)
     context.events.step(f"pushed {name}:{unpacked.tag}, sending {counted(sent, 'blob')}")

@@ -2,12 +2,14 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pipeline.artifacts import attestation, checksums, dist, image, licenses, sbom, snapshot
+from pipeline.artifacts import bundle, checksums, dist
 from pipeline.artifacts import release as names
+from pipeline.building import compiling, recorded, vendoring
+from pipeline.building.compiling import Built, Options
 from pipeline.core import files, machine, process
 from pipeline.core.context import Context
 from pipeline.core.digests import hash_files, sha256
@@ -15,14 +17,17 @@ from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.report import Verdict
 from pipeline.core.text import listed
 from pipeline.go import buildinfo, toolchain
+from pipeline.go.toolchain import Toolchain
+from pipeline.oci import image
 from pipeline.project.freshness import Locked
 from pipeline.project.layout import Project
 from pipeline.project.tree import Tree
-from pipeline.stages import build, check, vendor, verify
-from pipeline.stages.build import Built
+from pipeline.sbom import components as sbom
+from pipeline.sbom import cyclonedx, licenses, spdx
+from pipeline.signing import attestation
 
 if TYPE_CHECKING:
-    from pipeline.artifacts.keys import Signer
+    from pipeline.signing.keys import Signer
 
 
 class Request(NamedTuple):
@@ -39,30 +44,29 @@ class Released(NamedTuple):
     signed: bool
 
 
-def release(locked: Locked, request: Request, context: Context) -> Released:
-    project = locked.project
+Gate = Callable[[Project, Tree, Built, Context, Options], Iterable[Verdict]]
+"""Judges what was built. One failed verdict stops the release."""
+
+
+def make(locked: Locked, request: Request, gates: Sequence[Gate], context: Context) -> Released:
+    project, lock = locked.project, locked.lock
     _refuse_to_replace_other_files(project.release)
     signer = _signer(request.key, context)
     platforms = list(dict.fromkeys(request.platforms or project.recipe.platforms))
-    options = build.Options(request.sandbox, order=("bwrap", "docker"), reread=True)
-    tree = vendor.prepare(locked, context, reread=True).with_suffix(request.suffix)
-    built = build.build(tree, project.dist, platforms, context, options)
-    verdicts = list(check.check(project, tree, built, context, options))
+    host = machine.host() if machine.host() in lock.go.toolchain else min(lock.go.toolchain)
+    pinned = toolchain.acquire(context, lock.pin(host), reread=True)
+    options = Options(request.sandbox, order=("bwrap", "docker"), reread=True, toolchain=pinned)
+    tree = vendoring.prepare(locked, context, reread=True, pinned=pinned).with_suffix(request.suffix)
+    built = compiling.build(tree, project.dist, platforms, context, options)
+    verdicts = [verdict for gate in gates for verdict in gate(project, tree, built, context, options)]
     hashes = {name: built.dist.hashes[name] for name in built.names}
-    verdicts += (
-        verdict
-        for verdict in verify.against_record(project.root, tree.inputs, hashes)
-        if verdict.status != "not recorded"
-    )
-    if request.scan_database:
-        from pipeline.stages import scan
-
-        verdicts += scan.gate(project, tree, platforms, scan.Request(request.scan_database, options=options), context)
+    on_record = recorded.against_record(project.root, tree.inputs, hashes)
+    verdicts += [verdict for verdict in on_record if verdict.status != "not recorded"]
     if any(verdict.failed for verdict in verdicts):
         return Released(verdicts, {}, False)
     with files.scratch(project.root) as scratch:
         (folder := scratch / "release").mkdir()
-        hashes = _write_reproducible(folder, project, tree, built, platforms, context)
+        hashes = _write_reproducible(folder, project, tree, built, platforms, pinned, context)
         if signer:
             _sign(folder, signer, built, project.root, context)
         files.replace_folder(folder, project.release)
@@ -85,13 +89,19 @@ def _signer(reference: str | None, context: Context) -> "Signer | None":
     """Opened first, so that a wrong password costs no build."""
     if reference is None:
         return None
-    from pipeline.artifacts import keys
+    from pipeline.signing import keys
 
     return keys.open_signer(reference, context)
 
 
 def _write_reproducible(
-    folder: Path, project: Project, tree: Tree, built: Built, platforms: Sequence[str], context: Context
+    folder: Path,
+    project: Project,
+    tree: Tree,
+    built: Built,
+    platforms: Sequence[str],
+    pinned: Toolchain,
+    context: Context,
 ) -> dict[str, str]:
     lock = tree.lock
     context.events.step("writing the release")
@@ -103,12 +113,12 @@ def _write_reproducible(
         linked.update(modules := buildinfo.read(built.folder / name).modules)
         version, components = lock.version_of(dist.split_name(name)[1]), sbom.components(modules, lock, identified)
         subject = sbom.Subject(names.binary(name), version, built.dist.hashes[name], lock.date, components)
-        (folder / names.cyclonedx(name)).write_bytes(sbom.cyclonedx(subject))
-        (folder / names.spdx(name)).write_bytes(sbom.spdx(subject))
-    (folder / names.NOTICES).write_bytes(licenses.notices(_notice_sections(linked, texts, tree, context)))
+        (folder / names.cyclonedx(name)).write_bytes(cyclonedx.dump(subject))
+        (folder / names.spdx(name)).write_bytes(spdx.dump(subject))
+    (folder / names.NOTICES).write_bytes(licenses.notices(_notice_sections(linked, texts, tree, pinned)))
     _write_images(folder, project, tree, platforms, context)
     with (folder / names.INPUTS).open("wb") as file:
-        snapshot.write(file, project, tree)
+        bundle.write(file, project, tree)
     written = sorted(folder.iterdir())
     hashes = dict(zip((path.name for path in written), hash_files(written), strict=True))
     if any(hashes[names.binary(name)] != built.dist.hashes[name] for name in built.names):
@@ -121,13 +131,12 @@ def _write_reproducible(
 
 
 def _notice_sections(
-    linked: set[str], texts: Mapping[str, licenses.Texts], tree: Tree, context: Context
+    linked: set[str], texts: Mapping[str, licenses.Texts], tree: Tree, pinned: Toolchain
 ) -> Iterator[tuple[str, licenses.Texts]]:
     lock = tree.lock
-    host = machine.host() if machine.host() in lock.go.toolchain else min(lock.go.toolchain)
     yield (
         f"The Go {lock.go.version} standard library",
-        licenses.of_toolchain(toolchain.acquire(context, lock.pin(host)).root),
+        licenses.of_toolchain(pinned.root),
     )
     for path, component in zip(sorted(linked), sbom.components(linked, lock, {})[1:], strict=True):
         yield component.title, texts.get(path, {})
@@ -137,7 +146,7 @@ def _write_images(folder: Path, project: Project, tree: Tree, platforms: Sequenc
     settings, lock = project.recipe.image, tree.lock
     bases, labels = {}, {"revision": tree.inputs}
     if settings.base != "scratch":
-        from pipeline.artifacts.baseimage import BaseImage
+        from pipeline.oci.base import BaseImage
 
         base = BaseImage(settings.base, context)
         bases = {platform: base.for_platform(platform) for platform in platforms}
@@ -154,7 +163,7 @@ def _write_images(folder: Path, project: Project, tree: Tree, platforms: Sequenc
 
 
 def _sign(folder: Path, signer: "Signer", built: Built, root: Path, context: Context) -> None:
-    from pipeline.artifacts import signature
+    from pipeline.signing import signature
 
     sums = (folder / checksums.FILE_NAME).read_bytes()
     run = attestation.run({checksums.FILE_NAME: sha256(sums)}, built.dist, _git_state(root, context), context.environ)

@@ -10,9 +10,13 @@ from pipeline.project.recipe import normalise_query
 
 
 def resolve(arguments: Sequence[str], context: Context) -> list[Answer]:
-    questions = [argument.partition("@")[::2] for argument in arguments]
-    for module, query in questions:
-        if not query:
-            raise InputError(f"{module!r} has no query", hint=f"write MODULE@QUERY, as in {module}@latest")
+    questions = [_parse(argument) for argument in arguments]
     resolver = Resolver(context)
-    return in_parallel(lambda question: resolver.resolve(question[0], normalise_query(question[1])), questions)
+    return in_parallel(lambda question: resolver.resolve(*question), questions)
+
+
+def _parse(argument: str) -> tuple[str, str]:
+    module, _, query = argument.partition("@")
+    if not query:
+        raise InputError(f"{module!r} has no query", hint=f"write MODULE@QUERY, as in {module}@latest")
+    return module, normalise_query(query)

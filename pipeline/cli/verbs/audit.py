@@ -1,12 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.core.text import counted
-from pipeline.project import recipe
-from pipeline.project.layout import Project
-from pipeline.stages import audit, audit_fix
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,24 +21,38 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    path = arguments.path or (Project.read(Path()).source if Path(recipe.FILE_NAME).exists() else Path())
-    path = path / "go.mod" if path.is_dir() else path
-    if not arguments.fix and not arguments.diff:
-        result = audit.audit(path, context, offline=arguments.offline)
-        context.events.step(f"{path}: {counted(len(result.findings), 'finding')}")
-        if result.left_out:
-            context.events.step(f"not checked offline: {', '.join(result.left_out)}")
-        return render.findings(result.findings, arguments.format, str(path), not_checked=result.left_out)
-    if arguments.offline:
-        context = context._replace(environ={**context.environ, "GOPROXY": "off"})
-    siblings = dict(sibling.rpartition("@")[::2] for sibling in arguments.sibling)
-    fix = audit_fix.fix(path.absolute(), siblings, context, write=not arguments.diff)
-    done = "would remove" if arguments.diff else "removed"
-    context.events.step(f"{done} {counted(fix.removed, '`replace` line')}" if fix.removed else f"{path} is unchanged")
+def run(arguments: Namespace, context: Invocation) -> int:
+    result = api.audit(
+        arguments.path or ".",
+        offline=arguments.offline,
+        fix=arguments.fix,
+        diff=arguments.diff,
+        siblings=dict(map(_module_and_query, arguments.sibling)),
+        **keywords(context),
+    )
+    if arguments.fix or arguments.diff:
+        return _show_fix(result, arguments, context)
+    context.events.step(f"{result.path}: {api.counted(len(result.findings), 'finding')}")
+    if result.not_checked:
+        context.events.step(f"not checked offline: {', '.join(result.not_checked)}")
+    return render.findings(result.findings, arguments.format, str(result.path), not_checked=result.not_checked)
+
+
+def _module_and_query(sibling: str) -> tuple[str, str]:
+    module, _, query = sibling.rpartition("@")
+    return module, query
+
+
+def _show_fix(result: api.results.AuditResult, arguments: Namespace, context: Invocation) -> int:
+    if result.removed:
+        done = "would remove" if arguments.diff else "removed"
+        context.events.step(f"{done} {api.counted(result.removed, '`replace` line')}")
+    else:
+        context.events.step(f"{result.path} is unchanged")
     if arguments.diff and arguments.format == "text":
-        print(fix.diff, end="")
-        for finding in fix.findings:
+        # Only the diff goes to stdout, so that it can be piped to `patch`.
+        print(result.diff, end="")
+        for finding in result.findings:
             context.events.warn(finding.message)
-        return render.exit_code(fix.findings)
-    return render.findings(fix.findings, arguments.format, str(path), diff=fix.diff)
+        return render.exit_code(result.findings)
+    return render.findings(result.findings, arguments.format, str(result.path), diff=result.diff)

@@ -1,9 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.core.limits import human_size
-from pipeline.stages import cache
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,13 +14,11 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    if arguments.prune:
-        cache.prune(context, arguments.unused, docker=arguments.docker)
-    sizes = cache.sizes(context, docker=arguments.docker)
+def run(arguments: Namespace, context: Invocation) -> int:
+    result = api.cache(prune=arguments.prune, unused=arguments.unused, docker=arguments.docker, **keywords(context))
     if arguments.format == "json":
-        render.as_json({"path": str(context.cache.root), "sizes": sizes})
+        render.as_json({"path": str(result.path), "sizes": dict(result.sizes)})
     else:
-        render.line(str(context.cache.root))
-        render.table(("holds", "size"), [(name, human_size(size)) for name, size in sizes.items()])
+        render.line(str(result.path))
+        render.table(("holds", "size"), [(name, api.human_size(size)) for name, size in result.sizes.items()])
     return 0

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.stages import diff
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,13 +12,13 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser, "markdown")
 
 
-def run(arguments: Namespace, context: Context) -> int:
+def run(arguments: Namespace, context: Invocation) -> int:
     """A difference is no fault, so the exit code is 0 either way."""
-    compared = diff.diff(arguments.first, arguments.second, context)
+    result = api.diff(arguments.first, arguments.second, **keywords(context))
     if arguments.format == "json":
-        render.as_json({"findings": [], **compared._asdict()})
-    elif compared.moves or compared.changes:
-        render.comparison(compared, arguments.format)
+        render.as_json({"findings": [], **render.differences_for_json(result)})
+    elif result.version_changes or result.other_changes:
+        render.differences(result, arguments.format)
     else:
         render.line("no difference")
     return 0

@@ -1,9 +1,8 @@
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.stages import doctor
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -11,5 +10,6 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    return render.verdicts(doctor.examine(Path.cwd(), context, offline=arguments.offline), arguments.format)
+def run(arguments: Namespace, context: Invocation) -> int:
+    report = api.doctor(offline=arguments.offline, **keywords(context, prints_verdicts=arguments.format == "text"))
+    return render.conclusion(report.verdicts, arguments.format)

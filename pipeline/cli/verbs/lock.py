@@ -1,13 +1,8 @@
-import re
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.core.errors import InputError
-from pipeline.core.text import counted
-from pipeline.project import layout, recipe
-from pipeline.stages import lock
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,23 +21,22 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser, "markdown")
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    for host in arguments.toolchain:
-        if not re.fullmatch(recipe.HOST, host):
-            raise InputError(f"{host!r} is not a host", hint="write it as linux-arm64")
-    with layout.open_project(Path.cwd(), context) as project:
-        if arguments.check:
-            found = lock.check(project)
-            context.events.step("hint: run `schedforge lock`" if found else "the lock is fresh")
-            return render.findings(found, arguments.format)
-        upgrade = arguments.upgrade and [
-            recipe.KUBERNETES if name == "kubernetes" else name for name in arguments.upgrade
-        ]
-        result = lock.lock(project, context, upgrade, arguments.toolchain)
-    moved = result.moved
+def run(arguments: Namespace, context: Invocation) -> int:
+    upgrades_all = arguments.upgrade == []
+    result = api.lock(
+        check=arguments.check,
+        upgrade=arguments.upgrade or upgrades_all,
+        toolchains=arguments.toolchain,
+        **keywords(context),
+    )
+    lock = result.lock
+    if lock is None:
+        context.events.step("the lock is fresh" if result.ok else "hint: run `schedforge lock`")
+        return render.findings(result.findings, arguments.format)
     if arguments.format != "json":
-        render.comparison(moved, arguments.format)
-    release = f"Kubernetes {result.lock.kubernetes.version}, " if result.lock.kubernetes else ""
-    summary = f"{release}Go {result.lock.go.version} and {counted(len(result.lock.module), 'module')}"
+        render.differences(result, arguments.format)
+    summary = f"Go {lock.go.version} and {api.counted(len(lock.module), 'module')}"
+    if lock.kubernetes:
+        summary = f"Kubernetes {lock.kubernetes.version}, {summary}"
     context.events.step(f"locked {summary}" if result.written else f"nothing changed: {summary}")
-    return render.findings(result.findings, arguments.format, moves=moved.moves, changes=moved.changes)
+    return render.findings(result.findings, arguments.format, "", **render.differences_for_json(result))

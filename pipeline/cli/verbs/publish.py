@@ -1,9 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.stages import publish
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -13,11 +13,11 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    with context.cache.held():
-        published = publish.publish(arguments.folder, arguments.repository, context, force=arguments.force)
+def run(arguments: Namespace, context: Invocation) -> int:
+    result = api.publish(arguments.folder, repository=arguments.repository, force=arguments.force, **keywords(context))
     if arguments.format == "json":
-        render.as_json(published)
-    for image in published if arguments.format == "text" else ():
-        render.line(f"{image.name}@{image.digest}")
+        render.as_json(result.images)
+    else:
+        for image in result.images:
+            render.line(f"{image.name}@{image.digest}")
     return 0

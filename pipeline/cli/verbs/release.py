@@ -1,9 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
-from pipeline.artifacts import vulndb
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.stages import release
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,16 +13,22 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    database = vulndb.locate(arguments.db, context.environ) if arguments.scan or arguments.db else None
-    request = release.Request(arguments.platform, arguments.suffix, arguments.sandbox, arguments.key, database)
-    with options.locked_project(context) as locked:
-        released = release.release(locked, request, context)
-    status = render.verdicts(released.verdicts, arguments.format, files=released.hashes, signed=released.signed)
-    if status:
+def run(arguments: Namespace, context: Invocation) -> int:
+    released = api.release(
+        platforms=arguments.platform,
+        sandbox=arguments.sandbox,
+        suffix=arguments.suffix,
+        key=arguments.key,
+        scan=arguments.scan,
+        db=arguments.db,
+        **keywords(context),
+    )
+    status = render.verdicts(released.verdicts, arguments.format, files=dict(released.files), signed=released.signed)
+    folder = render.short(released.folder)
+    if not released.ok:
         context.events.step("nothing was released")
     elif released.signed:
-        context.events.step(f"wrote release/, with {len(released.hashes)} files under a signed SHA256SUMS")
+        context.events.step(f"wrote {folder}/, with {len(released.files)} files under a signed SHA256SUMS")
     else:
-        context.events.warn("wrote release/, which is UNSIGNED; pass --key to sign it")
+        context.events.warn(f"wrote {folder}/, which is UNSIGNED; pass --key to sign it")
     return status

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
+from pipeline import api
 from pipeline.cli import render
-from pipeline.core.context import Context
-from pipeline.stages import resolve
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,10 +12,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    answers = resolve.resolve(arguments.queries, context)
+def run(arguments: Namespace, context: Invocation) -> int:
+    answers = api.resolve(arguments.queries, **keywords(context)).answers
     if arguments.json:
         render.as_json(answers)
-    for answer in () if arguments.json else answers:
-        render.line(f"{answer.module} {answer.version}")
+    else:
+        for answer in answers:
+            render.line(f"{answer.module} {answer.version}")
     return 0

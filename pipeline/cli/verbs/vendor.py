@@ -1,11 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core import machine
-from pipeline.core.context import Context
-from pipeline.core.text import counted
-from pipeline.stages import vendor
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,20 +18,17 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    with options.locked_project(context) as locked:
-        if arguments.check:
-            found = vendor.check(locked, context)
-            context.events.step(
-                "hint: `schedforge vendor` restores it" if found else "build/module is what the lock says"
-            )
-            return render.findings(found, arguments.format)
-        if arguments.bundle:
-            from pipeline.stages import bundle
-
-            bundle.write(locked, arguments.bundle, arguments.toolchain or machine.host(), context)
-            context.events.step(f"wrote {arguments.bundle}")
-        else:
-            tree = vendor.prepare(locked, context, repair=True)
-            context.events.step(f"build/module has {counted(len(tree.listing), 'file')}, as locked")
-    return render.findings([], arguments.format)
+def run(arguments: Namespace, context: Invocation) -> int:
+    result = api.vendor(
+        check=arguments.check, bundle=arguments.bundle, toolchain=arguments.toolchain, **keywords(context)
+    )
+    module = render.short(result.folder)
+    if not result.ok:
+        context.events.step("hint: `schedforge vendor` restores it")
+    elif arguments.check:
+        context.events.step(f"{module} is what the lock says")
+    elif arguments.bundle:
+        context.events.step(f"wrote {arguments.bundle}")
+    else:
+        context.events.step(f"{module} has {api.counted(result.file_count, 'file')}, as locked")
+    return render.findings(result.findings, arguments.format)

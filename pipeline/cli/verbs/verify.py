@@ -1,10 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pipeline.artifacts import release
+from pipeline import api
 from pipeline.cli import options, render
-from pipeline.core.context import Context
-from pipeline.stages import verify
+from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,11 +16,16 @@ def configure(parser: ArgumentParser) -> None:
     options.add_formats(parser)
 
 
-def run(arguments: Namespace, context: Context) -> int:
-    root = Path.cwd()
-    request = verify.Request(arguments.key, arguments.rebuild, arguments.sandbox)
-    path = root / (arguments.path or ("." if release.is_release(root) and not (root / "dist").exists() else "dist"))
-    status = render.verdicts(verify.verify(path, root, request, context), arguments.format)
-    if status:
-        context.events.step(f"{path.name} FAILED verification")
+def run(arguments: Namespace, context: Invocation) -> int:
+    result = api.verify(
+        arguments.path,
+        project=".",
+        key=arguments.key,
+        rebuild=arguments.rebuild,
+        sandbox=arguments.sandbox,
+        **keywords(context, prints_verdicts=arguments.format == "text"),
+    )
+    status = render.conclusion(result.verdicts, arguments.format)
+    if not result.ok:
+        context.events.step(f"{result.path.name} FAILED verification")
     return status

@@ -1,0 +1,96 @@
+"""build/module/: a plain Go module that is what the lock says."""
+
+from pipeline.building import assembly
+from pipeline.core import files, machine
+from pipeline.core.context import Context
+from pipeline.core.digests import (
+    Listing,
+    below,
+    differences,
+    format_listing,
+    hash_tree,
+    parse_listing,
+    sha256,
+    tree_digest,
+)
+from pipeline.core.errors import VerificationError
+from pipeline.core.text import listed
+from pipeline.go import modfile, toolchain
+from pipeline.go.command import Go
+from pipeline.go.toolchain import Toolchain
+from pipeline.project.freshness import Locked
+from pipeline.project.tree import Tree
+
+_RESTORE = "run `schedforge vendor` to restore it; to change a dependency, add a [[patch]]"
+
+
+def prepare(
+    locked: Locked, context: Context, *, reread: bool = False, repair: bool = False, pinned: Toolchain | None = None
+) -> Tree:
+    """Brings build/module/ up to date. A vendor tree that someone changed is an error, unless `repair` is set.
+
+    With `reread`, no remembered hash is trusted. `pinned` is a toolchain that the caller has already checked.
+    """
+    project, lock = locked.project, locked.lock
+    memo = None if reread else context.cache.memo(project.module)
+    found = hash_tree(project.module, memo=memo)
+    vendored = below(found, "vendor")
+    if tree_digest(vendored) != lock.digests.vendor:
+        _report_edits(locked, vendored, context, repair=repair)
+        vendored = _vendor_afresh(locked, context, pinned)
+    elif not assembly.listing_file(project).exists():
+        files.write_atomically(assembly.listing_file(project), format_listing(vendored))
+    own = assembly.own_files(project, locked.source)
+    present = {name: digest for name, digest in found.items() if not name.startswith("vendor/")}
+    assembly.synchronise(project.module, own, present)
+    return Tree(lock, project.module, locked.compiled, module_listing(own, vendored))
+
+
+def module_listing(own: dict[str, bytes], vendored: Listing) -> Listing:
+    """Of the whole module, from the contents of its own files and the listing of vendor/."""
+    listing = {name: sha256(content) for name, content in own.items()}
+    return listing | {f"vendor/{name}": digest for name, digest in vendored.items()}
+
+
+def locked_listing(locked: Locked) -> Listing | None:
+    """The listing beside the tree, if it is the one whose digest the lock holds."""
+    path = assembly.listing_file(locked.project)
+    if not path.exists():
+        return None
+    listing = parse_listing(path.read_bytes().replace(b"\r\n", b"\n"))
+    return listing if tree_digest(listing) == locked.lock.digests.vendor else None
+
+
+def _report_edits(locked: Locked, vendored: Listing, context: Context, *, repair: bool) -> None:
+    """A tree that was made for this lock, and is not the locked one, was edited. One of another lock is just old."""
+    expected = locked_listing(locked)
+    if not vendored or not expected:
+        return
+    changes = [f"vendor/{change}" for change in differences(expected, vendored)]
+    reason = f"the vendor tree differs from the lock: {listed(changes)}"
+    if not repair:
+        raise VerificationError(reason, hint=_RESTORE)
+    context.events.warn(reason)
+
+
+def _vendor_afresh(locked: Locked, context: Context, pinned: Toolchain | None) -> Listing:
+    project, lock = locked.project, locked.lock
+    pin = lock.pin(machine.host())
+    if not pinned or pinned.pin != pin:
+        pinned = toolchain.acquire(context, pin)
+    context.events.step("vendoring")
+    with files.scratch(project.module.parent) as scratch:
+        own = assembly.own_files(project, locked.source)
+        stub = assembly.make_stub(scratch, project, modfile.decode(own["go.mod"], "go.mod"), own["go.sum"])
+        assembly.vendor_into(stub, Go(pinned.root, context), project, lock.source.vendored)
+        listing = hash_tree(stub / "vendor")
+        digest = tree_digest(listing)
+        if digest != lock.digests.vendor:
+            changes = differences(locked_listing(locked) or listing, listing)
+            raise VerificationError(
+                f"vendoring gave the tree {digest}, and the lock has {lock.digests.vendor}",
+                hint="Go's module cache was edited, here or where the lock was made; run `go mod verify` in both",
+                detail=listed(map(str, changes)),
+            )
+        assembly.install_vendor(project, stub / "vendor", listing, context.cache.memo(project.module))
+    return listing

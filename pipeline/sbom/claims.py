@@ -1,0 +1,44 @@
+"""Reading back what an SBOM says, in either format."""
+
+from msgspec import Struct, field
+
+from pipeline.core.documents import parse_json
+
+
+class _Hash(Struct):
+    content: str = ""
+    checksum_value: str = field(name="checksumValue", default="")
+
+
+class _Reference(Struct, rename="camel"):
+    reference_locator: str
+
+
+class _Entry(Struct, rename="camel"):
+    purl: str = ""
+    hashes: list[_Hash] = []
+    checksums: list[_Hash] = []
+    external_refs: list[_Reference] = []
+
+
+class _Metadata(Struct):
+    component: _Entry
+
+
+class _Document(Struct):
+    """As much of either format as `claims` reads."""
+
+    metadata: _Metadata | None = None
+    components: list[_Entry] = []
+    packages: list[_Entry] = []
+
+
+def claims(data: bytes, name: str) -> tuple[set[str], set[str]]:
+    """The hashes that an SBOM gives its subject, and the purls that it lists."""
+    document = parse_json(data, _Document, name)
+    subjects = [document.metadata.component] if document.metadata else document.packages[:1]
+    hashes = {entry.content for subject in subjects for entry in subject.hashes}
+    hashes |= {entry.checksum_value for subject in subjects for entry in subject.checksums}
+    purls = {component.purl for component in document.components}
+    purls |= {reference.reference_locator for package in document.packages for reference in package.external_refs}
+    return hashes, purls

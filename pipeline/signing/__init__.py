@@ -1,0 +1,1 @@
+"""Keys, Sigstore signatures, and the in-toto statements that are signed."""

@@ -1,0 +1,88 @@
+"""`check`: running what was built."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pipeline.artifacts import dist
+from pipeline.building import compiling, inspection, vendoring
+from pipeline.building.compiling import Built, Options
+from pipeline.core.context import Context
+from pipeline.core.report import Verdict
+from pipeline.core.text import decode, read_bytes
+from pipeline.kubernetes import config
+from pipeline.project.freshness import Locked
+from pipeline.project.layout import Project
+from pipeline.project.tree import Tree
+from pipeline.stages.check import running
+
+
+def build_and_check(
+    locked: Locked, platforms: Sequence[str], suffix: str | None, context: Context, options: Options, *, cluster: bool
+) -> Iterator[Verdict]:
+    """With no `platforms`, checks this machine's and all that are already built."""
+    project = locked.project
+    if cluster:
+        from pipeline.testcluster import controlplane
+
+        controlplane.programs(context.environ)  # so that a missing one costs no build
+    tree = vendoring.prepare(locked, context).with_suffix(suffix)
+    platforms = platforms or compiling.platforms_at_hand(tree, project.dist)
+    built = compiling.build(tree, project.dist, platforms, context, options)
+    yield from check(project, tree, built, context, options, cluster=cluster)
+
+
+def check(
+    project: Project, tree: Tree, built: Built, context: Context, options: Options, *, cluster: bool = False
+) -> Iterator[Verdict]:
+    configs = read_configs(project)
+    for name in built.names:
+        as_locked = inspection.against_lock(built.folder / name, name, tree)
+        yield as_locked
+        if not as_locked.failed:
+            yield from _run(name, tree, built, configs, options.sandbox, context)
+    yield from _plugins_never_enabled(project, configs)
+    if project.recipe.tests:
+        yield _go_tests(project.recipe.tests, tree, context, options)
+    if cluster:
+        from pipeline.stages.check.cluster import check_on_cluster
+
+        yield from check_on_cluster(project, tree.lock, built, configs, context)
+
+
+def read_configs(project: Project) -> dict[str, str]:
+    return {name: decode(read_bytes(project.file(name)), name) for name in project.recipe.configs}
+
+
+def _run(
+    name: str, tree: Tree, built: Built, configs: Mapping[str, str], sandbox: str, context: Context
+) -> Iterator[Verdict]:
+    platform, program = dist.split_name(name)
+    runner = running.find_runner(built.folder / name, platform, sandbox, context)
+    if not runner:
+        yield Verdict("run", "not checked", f"{name} was not run: that needs qemu-user, or Docker on {platform}")
+    elif tree.lock.program[program].kind == "scheduler":
+        yield running.prints_version(runner, name, tree.lock.version_of(program), context)
+        for label, text in {"the default configuration": config.DEFAULT, **configs}.items():
+            yield running.loads_config(runner, name, label, text, context)
+    else:
+        yield running.answers_help(runner, name, context)
+
+
+def _plugins_never_enabled(project: Project, configs: Mapping[str, str]) -> Iterator[Verdict]:
+    if not configs:
+        return
+    enabled = {plugin for name, text in configs.items() for plugin in config.enabled_plugins(text, name)}
+    for plugin in project.recipe.plugin:
+        if plugin.name not in enabled:
+            yield Verdict("config", "not checked", f"no file in `configs` enables the plugin {plugin.name}")
+
+
+def _go_tests(patterns: Sequence[str], tree: Tree, context: Context, options: Options) -> Verdict:
+    outcome = compiling.open_compiler(tree, context, options).test(patterns)
+    command = f"go test {' '.join(patterns)}"
+    if outcome.status:
+        return Verdict("tests", "failed", command, (outcome.stdout + outcome.stderr).strip())
+    ran_a_test = re.search(r"(?m)^ok\s(?!.*no tests to run)", outcome.stdout)
+    if not ran_a_test:
+        return Verdict("tests", "not checked", f"{command} found no test")
+    return Verdict("tests", "ok", command)

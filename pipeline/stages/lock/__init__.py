@@ -1,0 +1,71 @@
+"""`lock`: the only stage that chooses versions."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+
+from pipeline.building.plan import Plan, Relocked, commit
+from pipeline.core import files, machine
+from pipeline.core.context import Context
+from pipeline.core.report import Finding
+from pipeline.go import toolchain
+from pipeline.go.command import Go
+from pipeline.project import freshness
+from pipeline.project.layout import Project
+from pipeline.project.lock import DamagedLockError, Lock
+from pipeline.project.recipe import KUBERNETES
+from pipeline.stages.lock import planner, toolchains
+from pipeline.stages.lock.draft import Draft
+from pipeline.stages.lock.pins import Pins
+
+
+def lock(
+    project: Project, context: Context, upgrade: Collection[str] | None = None, hosts: Collection[str] = ()
+) -> Relocked:
+    with planned(project, context, upgrade, hosts) as plan:
+        return commit(project, plan, memo=context.cache.memo(project.module))
+
+
+def modules_to_upgrade(upgrade: bool | Sequence[str]) -> list[str] | None:
+    """A caller's choice, as `lock` takes it. `kubernetes` stands for that module's path."""
+    if isinstance(upgrade, bool):
+        return [] if upgrade else None
+    names = [upgrade] if isinstance(upgrade, str) else upgrade
+    return [KUBERNETES if name == "kubernetes" else name for name in names] or None
+
+
+def check(project: Project) -> list[Finding]:
+    """Whether the lock is fresh. Offline, and writes nothing."""
+    try:
+        freshness.require_fresh(project)
+    except freshness.StaleLockError as stale:
+        return [Finding("stale-lock", "error", cause) for cause in stale.causes]
+    except DamagedLockError as damage:
+        return [Finding("damaged-lock", "error", damage.reason)]
+    return []
+
+
+@contextlib.contextmanager
+def planned(
+    project: Project, context: Context, upgrade: Collection[str] | None = None, hosts: Collection[str] = ()
+) -> Iterator[Plan]:
+    """Works out a new lock, and changes none of the project's files.
+
+    `upgrade` is None to move nothing, empty to ask every query again, or else the modules to move. `hosts` are those
+    whose Go digest is to be asked of the checksum database.
+    """
+    previous = _previous_lock(project, context)
+    go_section = toolchains.choose(project.recipe, previous, hosts, context)
+    host = machine.host()
+    pin = toolchain.Pin(go_section.version, host, go_section.toolchain[host].h1)
+    go = Go(toolchain.acquire(context, pin).root, context)
+    with files.scratch(project.module.parent) as scratch, context.cache.scratch() as nowhere:
+        pins = Pins(go, nowhere, previous, upgrade, context)
+        yield planner.plan(Draft(project, previous, go, pins), go_section, scratch)
+
+
+def _previous_lock(project: Project, context: Context) -> Lock | None:
+    try:
+        return project.read_lock()
+    except DamagedLockError as damage:
+        context.events.warn(f"{damage.reason}; locking afresh from the recipe, go.mod and go.sum")
+        return None

@@ -1,0 +1,70 @@
+"""Which digest the lock gives the Go toolchain of each host, and on whose word."""
+
+import re
+from collections.abc import Collection
+
+from pipeline.core import machine
+from pipeline.core.context import Context
+from pipeline.core.errors import InputError, MachineError, PipelineError
+from pipeline.go import toolchain
+from pipeline.go.settings import network_settings
+from pipeline.project import lock
+from pipeline.project.lock import HostToolchain, Lock
+from pipeline.project.recipe import HOST, Recipe
+
+
+def choose(recipe: Recipe, previous: Lock | None, hosts: Collection[str], context: Context) -> lock.Go:
+    """The recipe's digests win and the lock's stay. `hosts` are asked of the checksum database afresh."""
+    for host in hosts:
+        if not re.fullmatch(HOST, host):
+            raise InputError(f"{host!r} is not a host", hint="write it as linux-arm64")
+    kept = previous.go.toolchain if previous and previous.go.version == recipe.go else {}
+    digests = {host: entry for host, entry in kept.items() if entry.source != "recipe" and host not in hosts}
+    digests |= {host: HostToolchain(h1, "recipe") for host, h1 in recipe.toolchain.items()}
+    for host in sorted(set(hosts) - digests.keys()):
+        digests[host] = _from_database(recipe.go, host, context)
+    here = machine.host()
+    if here not in digests:
+        digests[here] = _for_this_host(recipe.go, context, joins_others=bool(digests))
+    # On a Mac, Docker builds with the Linux toolchain. When Go moves, the team's other hosts move with it.
+    others = {f"linux-{here.partition('-')[2]}", *(previous.go.toolchain if previous else ())}
+    for host in sorted(others - digests.keys()):
+        try:
+            digests[host] = _from_database(recipe.go, host, context)
+        except (InputError, MachineError) as error:
+            context.events.warn(f"the lock has no digest of Go {recipe.go} for {host}: {error.reason}")
+    return lock.Go(recipe.go, dict(sorted(digests.items())))
+
+
+def _for_this_host(version: str, context: Context, *, joins_others: bool) -> HostToolchain:
+    """A host that joins a lock must give the others' bytes, which only the official Go is known to do."""
+    installed = toolchain.installed_pin(context, version)
+    if installed and not joins_others:
+        return HostToolchain(installed.h1, "installed copy")
+    try:
+        return _from_database(version, machine.host(), context)
+    except (InputError, MachineError) as error:
+        if not installed:
+            raise
+        context.events.warn(f"taking the installed Go on trust: {error.reason}")
+        return HostToolchain(installed.h1, "installed copy")
+
+
+def _from_database(version: str, host: str, context: Context) -> HostToolchain:
+    settings = network_settings(context.environ)
+    go = toolchain.any_installed(context)
+    hint = f"install Go {version}, or give its digest under [toolchain] in the recipe"
+    if not go:
+        raise MachineError(f"no Go is installed that could fetch the digest of Go {version} for {host}", hint=hint)
+    if settings.get("GOSUMDB") == "off":
+        raise MachineError(f"GOSUMDB is off, so nothing vouches for Go {version} for {host}", hint=hint)
+    context.events.step(f"asking the checksum database about Go {version} for {host}")
+    with context.cache.scratch() as nowhere:
+        try:
+            # Go lets GONOSUMDB exempt even the toolchain when the proxy is a folder.
+            wanted = toolchain.Pin(version, host, "").module_version
+            download = go.download(nowhere, toolchain.MODULE, wanted, env={"GONOSUMDB": "none"})
+        except PipelineError as error:
+            error.hint = hint
+            raise
+    return HostToolchain(download.h1, "checksum database")

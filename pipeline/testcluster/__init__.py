@@ -1,0 +1,1 @@
+"""A real API server on loopback, for `check --cluster`, and a client for it."""
