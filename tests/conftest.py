@@ -11,7 +11,7 @@ from pipeline.core.context import Cache
 from tests.support import miniature, servers
 from tests.support.needs import need
 from tests.support.upstream import Upstream
-from tests.support.workspace import Workspace, quick_environment
+from tests.support.workspace import RELEASE, Workspace, quick_environment
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -80,6 +80,18 @@ def built(space, _built_once):
     """A miniature project with a plugin of its own: locked, built and recorded."""
     shutil.copytree(_built_once, space.root, dirs_exist_ok=True)
     return space
+
+
+@pytest.fixture
+def key(tmp_path):
+    return servers.key_pair(tmp_path)
+
+
+@pytest.fixture
+def released(built, key):
+    """The same, with a signed release."""
+    built.ok(*RELEASE, "--key", key.private)
+    return built
 
 
 @pytest.fixture(scope="session")

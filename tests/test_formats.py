@@ -17,7 +17,7 @@ from pipeline.core.digests import hash_file, hash_tree, sha256
 from pipeline.go import toolchain
 from pipeline.project.freshness import require_fresh
 from pipeline.project.layout import Project
-from pipeline.project.tree import Tree
+from pipeline.project.tree import inputs_digest
 from tests.support.needs import go_env, lacking, need
 from tests.support.workspace import NATIVE, REPOSITORY
 
@@ -71,8 +71,8 @@ def stored(space, tmp_path):
 
 def test_a_project_of_format_1_is_fresh_and_has_the_same_inputs():
     locked = require_fresh(Project.read(REPOSITORY / "tests/formats/1"))
-    tree = Tree(locked.lock, locked.project.module, locked.compiled, {})
-    assert tree.inputs == "sha256:e79e97943a4957480402421a883293c6a80a7f2ebc16937146bb5a28865d322f"
+    inputs = inputs_digest(locked.lock, locked.compiled)
+    assert inputs == "sha256:e79e97943a4957480402421a883293c6a80a7f2ebc16937146bb5a28865d322f"
 
 
 def test_a_stored_lock_and_dist_verify_and_need_no_new_build(stored):

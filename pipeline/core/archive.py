@@ -38,16 +38,28 @@ def write_tar(target: IO[bytes], members: Mapping[str, Member], *, mtime: int = 
     with tarfile.TarFile(fileobj=target, mode="w", format=tarfile.GNU_FORMAT, copybufsize=limits.MIB) as tar:
         for name in sorted(folders | members.keys()):
             entry = tarfile.TarInfo(name)
-            entry.mtime, entry.mode = mtime, 0o755
+            entry.mtime = mtime
+            entry.mode = 0o755
             member = members.get(name)
-            if member is None or member.link:
-                entry.type, entry.linkname = (tarfile.SYMTYPE, member.link) if member else (tarfile.DIRTYPE, "")
+            if member is None:
+                entry.type = tarfile.DIRTYPE
                 tar.addfile(entry)
-                continue
-            with member.content.open("rb") if isinstance(member.content, Path) else io.BytesIO(member.content) as file:
-                entry.size, entry.mode = file.seek(0, io.SEEK_END), 0o755 if member.executable else 0o644
-                file.seek(0)
-                tar.addfile(entry, file)
+            elif member.link:
+                entry.type = tarfile.SYMTYPE
+                entry.linkname = member.link
+                tar.addfile(entry)
+            else:
+                _add_file(tar, entry, member)
+
+
+def _add_file(tar: tarfile.TarFile, entry: tarfile.TarInfo, member: Member) -> None:
+    content = member.content
+    file = content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+    with file:
+        entry.mode = 0o755 if member.executable else 0o644
+        entry.size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        tar.addfile(entry, file)
 
 
 class _Allowance:

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -39,11 +40,18 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
 
 
 def _depth(data: object) -> int:
-    level, depth = [data], 0
+    level = [data]
+    depth = 0
     while level:
-        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        level, depth = [child for group in groups for child in group], depth + 1
+        level = [child for item in level for child in _children(item)]
+        depth += 1
     return depth
+
+
+def _children(item: object) -> Iterable[object]:
+    if isinstance(item, dict):
+        return item.values()
+    return item if isinstance(item, list) else ()
 
 
 def _syntax_error(text: str, name: str, message: str) -> InputError:

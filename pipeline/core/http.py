@@ -104,7 +104,8 @@ class Client:
             try:
                 return attempt()
             except _PassingError as error:
-                pause = 0.1 * 4 ** (number - 1) if error.retry_after is None else error.retry_after
+                backoff = 0.1 * 4 ** (number - 1)
+                pause = backoff if error.retry_after is None else error.retry_after
                 if number == _ATTEMPTS or pause > self._timeout:
                     raise
                 time.sleep(pause)
@@ -121,13 +122,15 @@ class Client:
             raise self._explain(url, error) from None
 
     def expect(self, response: requests.Response, *statuses: int) -> None:
-        if (status := response.status_code) in statuses:
+        status = response.status_code
+        if status in statuses:
             return
         cause = f"{status} {response.reason}"
         if status in _PASSING_STATUSES:
             retry_after = _retry_after(response.headers.get("Retry-After"))
-            wait = "" if retry_after is None else f"; it asks us to wait {retry_after:.0f} s"
-            raise _PassingError(response.url, cause + wait, status, retry_after)
+            if retry_after is not None:
+                cause += f"; it asks us to wait {retry_after:.0f} s"
+            raise _PassingError(response.url, cause, status, retry_after)
         hint = "check the credentials for this host" if status in (401, 403) else None
         raise HttpError(response.url, cause, status=status, hint=hint)
 
@@ -146,7 +149,8 @@ class Client:
         try:
             with deadline(self._timeout + expected / _SLOWEST_DOWNLOAD, expire):
                 for chunk in response.iter_content(256 * limits.KIB):
-                    if (size := size + len(chunk)) > limit:
+                    size += len(chunk)
+                    if size > limit:
                         raise HttpError(response.url, f"the answer is larger than {limits.human_size(limit)}")
                     target.write(chunk)
         finally:
@@ -233,7 +237,8 @@ def _system_authorities() -> str | bool:
 def _timeout(environ: Mapping[str, str]) -> float:
     setting = environ.get("SCHEDFORGE_HTTP_TIMEOUT") or "30"
     with contextlib.suppress(ValueError):
-        if 0 < (seconds := float(setting)) <= 3600:
+        seconds = float(setting)
+        if 0 < seconds <= 3600:
             return seconds
     raise InputError(f"SCHEDFORGE_HTTP_TIMEOUT is {setting!r}", hint="give a number of seconds, up to 3600")
 

@@ -70,7 +70,9 @@ def listed(items: Iterable[str], most: int = 8) -> str:
 def last_words(log: str, most: int = 12) -> str:
     """The end of a Go program's log, or the beginning of its panic, which is where the cause is."""
     panic = re.search(r"(?m)^(panic|fatal error): |Observed a panic", log)
-    return "\n".join(log[panic.start() :].splitlines()[:most] if panic else log.splitlines()[-most:])
+    if panic:
+        return "\n".join(log[panic.start() :].splitlines()[:most])
+    return "\n".join(log.splitlines()[-most:])
 
 
 def counted(count: int, noun: str) -> str:

@@ -43,8 +43,10 @@ def parse(binary: elf.Elf) -> BuildInfo:
     text, _ = _string(rest)
     info = BuildInfo(go=version.decode().removeprefix("go"))
     # A 16-byte sentinel stands on each side of the text.
-    for line in text[16:-16].decode().split("\n") if text[-17:-16] == b"\n" else ():
-        _add_line(info, line.split("\t"))
+    text = text[16:-16]
+    if text.endswith(b"\n"):
+        for line in text.decode().split("\n"):
+            _add_line(info, line.split("\t"))
     info.build_id = binary.read(".note.go.buildid")[16:].rstrip(b"\0").decode(errors="replace")
     return info
 

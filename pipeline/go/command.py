@@ -81,12 +81,12 @@ class Go:
         self._environ |= {"GOFLAGS": "-buildvcs=false", "GOCACHE": str(context.cache.area("go-index"))}
 
     def run(self, folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-        downloads = 0
+        has_announced = False
 
         def announce(line: str) -> None:
-            nonlocal downloads
-            downloads += line.startswith("go: downloading")
-            if downloads == 1 and line.startswith("go: downloading"):
+            nonlocal has_announced
+            if line.startswith("go: downloading") and not has_announced:
+                has_announced = True
                 self._events.step("downloading modules")
 
         argv = [str(self.root / "bin/go"), *arguments]

@@ -39,10 +39,12 @@ class Flags(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def target(self, platform: str) -> dict[str, str]:
         system, architecture = platform.split("/")
-        levels = {"amd64": ("GOAMD64", self.goamd64), "arm64": ("GOARM64", self.goarm64)}
-        levels["ppc64le"] = ("GOPPC64", self.goppc64)
-        level = dict([levels[architecture]]) if architecture in levels else {}
-        return {"GOOS": system, "GOARCH": architecture, **level}
+        levels: dict[str, dict[str, str]] = {
+            "amd64": {"GOAMD64": self.goamd64},
+            "arm64": {"GOARM64": self.goarm64},
+            "ppc64le": {"GOPPC64": self.goppc64},
+        }
+        return {"GOOS": system, "GOARCH": architecture, **levels.get(architecture, {})}
 
 
 def tuning(resources: Resources) -> dict[str, str]:
@@ -71,7 +73,8 @@ class Compiler(NamedTuple):
         tick: Callable[[], None],
     ) -> int:
         """Writes `target`, in a folder that the sandbox may write, and returns how many packages were compiled."""
-        linker = [*(["-s", "-w"] if self.flags.strip else []), f"-buildid={build_id}"]
+        linker = ["-s", "-w"] if self.flags.strip else []
+        linker.append(f"-buildid={build_id}")
         linker += [f"-X={name}={value}" for name, value in sorted(stamps.items())]
         arguments = [*self.flags.arguments(), f"-ldflags={' '.join(linker)}", "-o", f"{OUTPUT}/{target.name}", package]
 

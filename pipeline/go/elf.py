@@ -25,10 +25,12 @@ class Elf:
         table, entry_size, count, names_index = struct.unpack_from(f"{self.byte_order}Q10xHHH", data, 0x28)
         if not names_index < count <= _MOST_SECTIONS or table > len(data):
             raise ValueError("its section table is missing or cut off")
-        headers = [struct.unpack_from(f"{self.byte_order}II16xQQ", data, table + i * entry_size) for i in range(count)]
+        header = struct.Struct(f"{self.byte_order}II16xQQ")  # a section's name, type, offset and size
+        headers = [header.unpack_from(data, table + index * entry_size) for index in range(count)]
+        _, _, names_offset, _ = headers[names_index]
         self.sections: dict[str, range] = {}
         for name_offset, kind, offset, size in headers:
-            start = min(headers[names_index][2] + name_offset, len(data))
+            start = min(names_offset + name_offset, len(data))
             name = data[start : start + 256].partition(b"\0")[0].decode(errors="replace")
             if name and kind != _NO_BITS:
                 if offset + size > len(data):

@@ -16,7 +16,8 @@ def parse(text: str, name: str = "go.sum") -> Sums:
     refuse_merge_markers(text, name)
     sums: Sums = {}
     for number, line in enumerate(text.split("\n"), 1):
-        if not (fields := line.split()):
+        fields = line.split()
+        if not fields:
             continue
         if len(fields) != 3 or not re.fullmatch(dirhash.PATTERN, fields[2]):
             raise InputError(f"{name}:{number}: expected a module, a version and an h1 hash", hint=_HINT)

@@ -16,7 +16,10 @@ def set_requirements(text: str, wanted: Mapping[str, str], *, indirect: Collecti
             code, slashes, comment = lines[entry.line - 1].partition("//")
             lines[entry.line - 1] = re.sub(r"\S+(?=\s*$)", wanted[entry.path], code, count=1) + slashes + comment
     missing = sorted(wanted.keys() - {entry.path for entry in present})
-    additions = [f"{path} {wanted[path]}{' // indirect' if path in indirect else ''}" for path in missing]
+    additions = []
+    for path in missing:
+        comment = " // indirect" if path in indirect else ""
+        additions.append(f"{path} {wanted[path]}{comment}")
     return _add("\n".join(lines), "require", additions)
 
 
@@ -30,7 +33,8 @@ def drop_requirements(text: str, paths: Collection[str]) -> str:
 
 
 def set_go(text: str, version: str) -> str:
-    if (line := modfile.parse(text).go_line) is None:
+    line = modfile.parse(text).go_line
+    if line is None:
         return _append(text, [f"go {version}"])
     lines = text.split("\n")
     lines[line - 1] = re.sub(r"(?<=go)(\s+)[^\s/]+", rf"\g<1>{version}", lines[line - 1], count=1)
@@ -41,8 +45,12 @@ def set_godebug(text: str, settings: Mapping[str, str]) -> str:
     lines = text.split("\n")
     missing = dict(settings)
     for statement in statements(text, "go.mod"):
-        if statement.verb == "godebug" and statement.words and (key := statement.words[0].split("=")[0]) in settings:
-            lines[statement.line - 1] = lines[statement.line - 1].replace(statement.words[0], f"{key}={settings[key]}")
+        if statement.verb != "godebug" or not statement.words:
+            continue
+        setting = statement.words[0]
+        key = setting.partition("=")[0]
+        if key in settings:
+            lines[statement.line - 1] = lines[statement.line - 1].replace(setting, f"{key}={settings[key]}")
             missing.pop(key, None)
     return _append("\n".join(lines), [f"godebug {key}={value}" for key, value in missing.items()])
 
@@ -52,19 +60,22 @@ def drop_lines(text: str, numbers: Collection[int], *, keep_comments: bool = Fal
     lines = text.split("\n")
     every = list(statements(text, "go.mod"))
     dropped = {statement.line: statement.comment for statement in every if statement.line in numbers}
-    in_use = {s.block for s in every if s.words and s.line not in numbers}
-    for block in {s.block for s in every if s.block and s.line in numbers} - in_use:
+    touched = {statement.block for statement in every if statement.block and statement.line in numbers}
+    in_use = {statement.block for statement in every if statement.words and statement.line not in numbers}
+    for block in touched - in_use:
         for number in (block, _closing_line(lines, block)):
             dropped[number] = lines[number - 1].partition("//")[2] or None
-    carriage = "\r" if "\r\n" in text else ""
+    carriage = _carriage_return(text)
     kept: list[str] = []
     after_gap = False
     for number, line in enumerate(lines, 1):
         if number not in dropped:
-            if not (after_gap and not line.strip() and kept and not kept[-1].strip()):
+            is_second_blank = not line.strip() and kept and not kept[-1].strip()
+            if not (after_gap and is_second_blank):
                 kept.append(line)
         elif keep_comments and (comment := dropped[number]):
-            kept.append(f"{line[: len(line) - len(line.lstrip())]}//{comment.rstrip()}{carriage}")
+            indent = line.removesuffix(line.lstrip())
+            kept.append(f"{indent}//{comment.rstrip()}{carriage}")
         after_gap = number in dropped
     return "\n".join(kept).rstrip("\r\n") + f"{carriage}\n"
 
@@ -75,16 +86,26 @@ def _closing_line(lines: list[str], opening: int) -> int:
 
 def _add(text: str, verb: str, entries: list[str]) -> str:
     """Adds to the last block of this verb, or to a new one."""
+    if not entries:
+        return text
     indented = [f"\t{entry}" for entry in entries]
-    blocks = [s.block for s in statements(text, "go.mod") if s.verb == verb and s.block and s.words]
-    if not entries or not blocks:
-        return _append(text, [f"{verb} (", *indented, ")"] if entries else [])
+    of_verb = (statement for statement in statements(text, "go.mod") if statement.verb == verb)
+    blocks = [statement.block for statement in of_verb if statement.block and statement.words]
+    if not blocks:
+        return _append(text, [f"{verb} (", *indented, ")"])
     lines = text.split("\n")
     end = _closing_line(lines, blocks[-1]) - 1
-    lines[end:end] = [line + ("\r" if "\r\n" in text else "") for line in indented]
+    lines[end:end] = [line + _carriage_return(text) for line in indented]
     return "\n".join(lines)
 
 
 def _append(text: str, lines: list[str]) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    return newline.join([text.rstrip("\r\n"), "", *lines, ""]) if lines else text
+    if not lines:
+        return text
+    newline = f"{_carriage_return(text)}\n"
+    return newline.join([text.rstrip("\r\n"), "", *lines, ""])
+
+
+def _carriage_return(text: str) -> str:
+    """What stands before each LF in this file."""
+    return "\r" if "\r\n" in text else ""

@@ -168,7 +168,8 @@ def _add(result: ModFile, statement: Statement) -> None:
 
 
 def _version(word: str) -> str:
-    if not (version := versions.canonical(unquote(word))):
+    version = versions.canonical(unquote(word))
+    if not version:
         raise ValueError(f"{word} is not a version of the form v1.2.3")
     return version
 

@@ -42,8 +42,10 @@ def is_module_path(path: str) -> bool:
 def path_major(path: str) -> str | None:
     """The major version that a path ends in, such as `v2`; "" for none, and None for a malformed one."""
     if path.startswith("gopkg.in/"):
-        return match[1] if (match := _GOPKG_MAJOR.search(path)) else None
-    if not (match := re.search(r"/(v[0-9.]+)$", path)):
+        match = _GOPKG_MAJOR.search(path)
+        return match[1] if match else None
+    match = re.search(r"/(v[0-9.]+)$", path)
+    if not match:
         return ""
     return match[1] if re.fullmatch(r"v([2-9]|[1-9][0-9]+)", match[1]) else None
 

@@ -51,11 +51,11 @@ def statements(text: str, name: str) -> Iterator[Statement]:
             opening = None
         elif opening:
             yield Statement(opening.verb, tuple(words), number, comment, notes or opening.notes, opening.line)
-        elif words[1:] and (words[-1] == "(" or (words[2:] and words[-2:] == ["(", ")"])):
-            verb = " ".join(words[: -1 if words[-1] == "(" else -2])
-            block = Statement(verb, (), number, comment, notes, number)
-            opening = block if words[-1] == "(" else None
-            yield block
+        elif len(words) > 1 and words[-1] == "(":
+            opening = Statement(" ".join(words[:-1]), (), number, comment, notes, number)
+            yield opening
+        elif len(words) > 2 and words[-2:] == ["(", ")"]:
+            yield Statement(" ".join(words[:-2]), (), number, comment, notes, number)
         else:
             yield Statement(words[0], tuple(words[1:]), number, comment, notes, None)
     if opening:
@@ -91,6 +91,10 @@ def unquote(word: str) -> str:
         simple, byte, short, octal, long = escape.groups()
         if escape.lastindex is None:
             raise ValueError(f"{word} holds an unknown escape")
-        return _SIMPLE_ESCAPES[simple] if simple else chr(int(octal, 8) if octal else int(byte or short or long, 16))
+        if simple:
+            return _SIMPLE_ESCAPES[simple]
+        if octal:
+            return chr(int(octal, 8))
+        return chr(int(byte or short or long, 16))
 
     return _ESCAPE.sub(character, word[1:-1])

@@ -50,7 +50,8 @@ class NeedsGoError(MachineError):
 def parse_goproxy(setting: str) -> list[Entry]:
     entries: list[Entry] = []
     for item, separator in re.findall(r"([^,|]*)([,|]|$)", setting):
-        if (location := item.strip()) in ("off", "direct"):
+        location = item.strip()
+        if location in ("off", "direct"):
             return [*entries, Entry(location)]
         if location:
             entries.append(Entry(_proxy_url(location), separator == "|"))
@@ -181,7 +182,8 @@ class Proxies:
             raise HttpError(url, f"the answer is malformed: {error}") from None
 
     def _ask(self, module: str, resource: str, attempt: Callable[[str], T]) -> T:
-        if not (escaped := modpath.escape_path(module)):
+        escaped = modpath.escape_path(module)
+        if not escaped:
             raise InputError(f"{module!r} is not a module path", hint="a module path looks like k8s.io/utils")
         if modpath.matches_prefix(self._private, module):
             raise NeedsGoError(f"{module} is private, so only `go` can look it up", hint="install Go")

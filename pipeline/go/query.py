@@ -55,11 +55,7 @@ class Resolver:
         self.notices = functools.cache(self._notices)
 
     def resolve(self, module: str, query: str) -> Answer:
-        asked = query
-        if query == "latest" or re.fullmatch(r"v[0-9]+(\.[0-9]+)?", query):
-            asked = self.newest(module, query) or query
-            if asked == query != "latest":
-                raise NotFoundError(f"{module} has no version that begins with {query}", hint="try `latest`")
+        asked = self._question_for(module, query)
         info = self._info(module, asked)
         if reason := objection(module, asked, info):
             raise VerificationError(
@@ -67,20 +63,32 @@ class Resolver:
                 hint="do not trust this proxy for that module until its operator has looked into it",
             )
         pseudo = versions.parse_pseudo(info.version)
-        commit = (info.origin and info.origin.hash) or (pseudo and pseudo.revision) or None
-        time = info.time.astimezone(UTC) if info.time else pseudo.time if pseudo else None
+        time, commit = (pseudo.time, pseudo.revision) if pseudo else (None, None)
+        if info.time:
+            time = info.time.astimezone(UTC)
+        if info.origin and info.origin.hash:
+            commit = info.origin.hash
         return Answer(module, query, info.version, time, commit)
+
+    def _question_for(self, module: str, query: str) -> str:
+        """`latest` and a prefix are answered from the list of tags. Only the proxy knows the rest."""
+        if query == "latest":
+            return self.newest(module) or query
+        if not re.fullmatch(r"v[0-9]+(\.[0-9]+)?", query):
+            return query
+        newest = self.newest(module, query)
+        if not newest:
+            raise NotFoundError(f"{module} has no version that begins with {query}", hint="try `latest`")
+        return newest
 
     def newest(self, module: str, prefix: str = "latest") -> str | None:
         """The best tag that is not retracted, of all or of those that begin with a prefix such as `v1.37`."""
-        # To Go, v1.37.0-rc.1 comes before v1.37 and so does not match it.
-        tags = [
-            tag
-            for tag in self.tags(module)
-            if prefix == "latest" or (tag.startswith(f"{prefix}.") and versions.order(tag) >= versions.order(prefix))
-        ]
+        tags = self.tags(module)
         if prefix == "latest":
             tags = self._preferring_modules(module, tags)
+        else:
+            # To Go, v1.37.0-rc.1 comes before v1.37 and so does not match it.
+            tags = [tag for tag in tags if tag.startswith(f"{prefix}.") and not versions.is_newer(prefix, tag)]
         return versions.newest(tag for tag in tags if not self.notices(module).retraction(tag))
 
     def _preferring_modules(self, module: str, tags: list[str]) -> list[str]:
@@ -117,7 +125,8 @@ class Resolver:
             return modfile.read(Path(found), dependency=True) if found else modfile.ModFile(module=module)
 
     def _ask_go(self, reason: NeedsGoError, *arguments: str) -> dict[str, Any]:
-        if not (go := self._go or toolchain.any_installed(self._context)):
+        go = self._go or toolchain.any_installed(self._context)
+        if not go:
             raise reason
         with self._context.cache.scratch() as nowhere:
             return go.json(nowhere, *arguments[:-1], "-json", arguments[-1])[0]

@@ -23,12 +23,14 @@ def network_settings(environ: Mapping[str, str]) -> dict[str, str]:
 
 def installed_roots(environ: Mapping[str, str]) -> Iterator[Path]:
     """Each Go installation that GOROOT or PATH leads to, or that `golang.org/dl` put under ~/sdk."""
-    folders = filter(None, environ.get("PATH", "").split(os.pathsep))
-    candidates = [
-        *([Path(environ["GOROOT"])] if environ.get("GOROOT") else []),
-        *(Path(folder, "go").resolve().parent.parent for folder in folders if os.access(f"{folder}/go", os.X_OK)),
-        *(sorted(Path(environ["HOME"], "sdk").glob("go1.*")) if environ.get("HOME") else []),
-    ]
+    candidates = []
+    if environ.get("GOROOT"):
+        candidates.append(Path(environ["GOROOT"]))
+    for folder in environ.get("PATH", "").split(os.pathsep):
+        if folder and os.access(f"{folder}/go", os.X_OK):
+            candidates.append(Path(folder, "go").resolve().parent.parent)
+    if environ.get("HOME"):
+        candidates += sorted(Path(environ["HOME"], "sdk").glob("go1.*"))
     for root in dict.fromkeys(candidates):
         if os.access(root / "VERSION", os.R_OK) and os.access(root / "bin/go", os.X_OK):
             yield root.absolute()

@@ -62,8 +62,16 @@ def covered_files(root: Path, host: str, memo: Path | None = None) -> Listing:
 
 
 def module_h1(listing: Mapping[str, str], pin: Pin) -> str:
-    renamed = {name[:-6] + "_go.mod" if name.endswith("/go.mod") else name: listing[name] for name in listing}
-    return dirhash.h1(renamed, f"{MODULE}@{pin.module_version}/") if len(renamed) == len(listing) else ""
+    """Empty if a go.mod and its _go.mod are both there, which is true of no toolchain."""
+    renamed = {_name_in_module(name): digest for name, digest in listing.items()}
+    if len(renamed) != len(listing):
+        return ""
+    return dirhash.h1(renamed, f"{MODULE}@{pin.module_version}/")
+
+
+def _name_in_module(name: str) -> str:
+    """A module cannot hold another's go.mod, so those are renamed."""
+    return name.removesuffix("go.mod") + "_go.mod" if name.endswith("/go.mod") else name
 
 
 def matches(root: Path, listing: Listing, pin: Pin) -> bool:
@@ -141,9 +149,9 @@ def acquire(context: Context, pin: Pin, *, reread: bool = False) -> Toolchain:
 def _unobtainable(pin: Pin, objections: list[str], error: PipelineError) -> PipelineError:
     failure = f"Go {pin.version} for {pin.host} could not be downloaded: {error.reason}"
     hint = f"install the official Go {pin.version}, or set GOPROXY to a proxy that serves {MODULE}"
-    return (
-        VerificationError(objections[0], hint=hint, detail=failure) if objections else MachineError(failure, hint=hint)
-    )
+    if objections:
+        return VerificationError(objections[0], hint=hint, detail=failure)
+    return MachineError(failure, hint=hint)
 
 
 def _download(context: Context, pin: Pin) -> Toolchain:

@@ -30,14 +30,16 @@ class Version(NamedTuple):
 
 def parse(version: str) -> Version | None:
     """Semantic versions with a leading `v`; `v1` and `v1.2` stand for `v1.0.0` and `v1.2.0`."""
-    if not (match := _SEMVER.fullmatch(version)):
+    match = _SEMVER.fullmatch(version)
+    if not match:
         return None
     return Version(int(match[1]), int(match[2] or 0), int(match[3] or 0), match[4] or "", match[5] or "")
 
 
 def canonical(version: str) -> str | None:
     """The form that go.mod holds: all three numbers, and no build part but `+incompatible`."""
-    if not (parsed := parse(version)):
+    parsed = parse(version)
+    if not parsed:
         return None
     return str(parsed if parsed.build == "+incompatible" else parsed._replace(build=""))
 
@@ -48,7 +50,8 @@ def is_exact(query: str) -> bool:
 
 def order(version: str) -> _Key:
     """A sort key. What is not a version sorts first."""
-    if not (parsed := parse(version)):
+    parsed = parse(version)
+    if not parsed:
         return (-1, 0, 0, False, ())
     parts = parsed.prerelease.split(".") if parsed.prerelease else []
     tail = tuple((False, int(part), "") if part.isdecimal() else (True, 0, part) for part in parts)
@@ -97,7 +100,8 @@ class Pseudo(NamedTuple):
 
 def parse_pseudo(version: str) -> Pseudo | None:
     parsed = parse(version)
-    if not parsed or not (tail := _PSEUDO_TAIL.fullmatch(parsed.prerelease)):
+    tail = _PSEUDO_TAIL.fullmatch(parsed.prerelease) if parsed else None
+    if not parsed or not tail:
         return None
     prerelease, after_release, stamp, revision = tail.groups()
     base: str | None
@@ -109,17 +113,24 @@ def parse_pseudo(version: str) -> Pseudo | None:
         return None
     else:
         base = None if parsed.build else ""
+    return Pseudo(base, _parse_time(stamp), revision)
+
+
+def _parse_time(stamp: str) -> datetime | None:
+    day, clock = stamp[:8], stamp[8:]
+    if clock >= "24":
+        return None  # newer Pythons take 24:00 for midnight, and Go does not
     try:
-        time = datetime.fromisoformat(f"{stamp[:8]}T{stamp[8:]}Z") if stamp[8:10] < "24" else None
+        return datetime.fromisoformat(f"{day}T{clock}Z")
     except ValueError:
-        time = None
-    return Pseudo(base, time, revision)
+        return None
 
 
 def make_pseudo(major: str, older: str, time: datetime, commit: str) -> str:
     """The pseudo-version of a commit, given the newest tag before it, or ""."""
     tail = f"{time.astimezone(UTC):%Y%m%d%H%M%S}-{commit[:12]}"
-    if not (base := parse(older)):
+    base = parse(older)
+    if not base:
         return f"{major or 'v0'}.0.0-{tail}"
     if base.prerelease:
         return str(base._replace(prerelease=f"{base.prerelease}.0.{tail}"))
@@ -133,9 +144,11 @@ def is_placeholder(version: str) -> bool:
 
 def go_order(version: str) -> tuple[int, int, int, str, int]:
     """A sort key for Go's versions, with or without `go`: since 1.21, 1.N < 1.Nrc1 < 1.N.0."""
-    if not (match := _GO_VERSION.fullmatch(version)):
+    match = _GO_VERSION.fullmatch(version)
+    if not match:
         return (-1, 0, 0, "", 0)
     major, minor, kind = int(match[1]), int(match[2] or 0), match[4] or ""
     is_old_release = not kind and (not match[2] or minor < 21)
-    patch = int(match[3]) if match[3] else 0 if is_old_release else -1
+    implied_patch = 0 if is_old_release else -1
+    patch = int(match[3] or implied_patch)
     return (major, minor, patch, kind, int(match[5] or 0))

@@ -77,7 +77,8 @@ def objects(text: str, name: str) -> list[dict[str, Any]]:
     found = []
     for document in documents:
         is_list = isinstance(document, dict) and document.get("kind") == "List"
-        for item in (document.get("items") or []) if is_list else [document]:
+        items = document.get("items") if is_list else [document]
+        for item in items or ():
             match item:
                 case {"apiVersion": str(), "kind": str(), "metadata": {"name": str()}}:
                     found.append(item)
@@ -120,8 +121,11 @@ def profiles(text: str, name: str) -> list[str]:
 
 
 def enabled_plugins(text: str, name: str) -> Iterator[str]:
-    for plugins in (profile.get("plugins") for profile in _profiles(text, name)):
-        for point in plugins.values() if isinstance(plugins, dict) else ():
+    for profile in _profiles(text, name):
+        plugins = profile.get("plugins")
+        if not isinstance(plugins, dict):
+            continue
+        for point in plugins.values():
             match point:
                 case {"enabled": [*entries]}:
                     yield from (str(entry.get("name")) for entry in entries if isinstance(entry, dict))

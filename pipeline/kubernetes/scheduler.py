@@ -44,10 +44,13 @@ def main_go(plugins: Sequence[Plugin]) -> str:
     """As gofmt would write it. The recipe has admitted only names and paths that need no escaping."""
     imports = dict.fromkeys((*_REGISTERED_ON_IMPORT, *(path for plugin in plugins for path in plugin.imports)), "_ ")
     imports |= {"k8s.io/component-base/cli": "", APP: ""}
-    aliases = {package: f"plugin{n}" for n, package in enumerate(dict.fromkeys(p.package for p in plugins), 1)}
+    packages = dict.fromkeys(plugin.package for plugin in plugins)
+    aliases = {package: f"plugin{number}" for number, package in enumerate(packages, 1)}
     imports |= {package: f"{alias} " for package, alias in aliases.items()}
     lines = "".join(f'\t{imports[path]}"{path}"\n' for path in sorted(imports))
-    options = "".join(f'\t\tapp.WithPlugin("{p.name}", {aliases[p.package]}.{p.new}),\n' for p in plugins)
+    options = ""
+    for plugin in plugins:
+        options += f'\t\tapp.WithPlugin("{plugin.name}", {aliases[plugin.package]}.{plugin.new}),\n'
     arguments = f"\n{options}\t" if options else ""
     return (
         f'{GENERATED}\n\npackage main\n\nimport (\n\t"os"\n\n{lines})\n\n'

@@ -47,6 +47,7 @@ def minors(required: Mapping[str, str], staging: Collection[str]) -> dict[int, l
     """The staging modules among these, by their Kubernetes minor."""
     found: dict[int, list[str]] = {}
     for path, version in sorted(required.items()):
-        if path in staging and (minor := minor_of(version)):
+        minor = minor_of(version)
+        if minor and path in staging:
             found.setdefault(minor, []).append(path)
     return found

@@ -99,8 +99,10 @@ class Module(_Table, frozen=True):
 
     def origin(self, path: str) -> tuple[str, str]:
         """The module and version that the code really comes from. A folder has no version."""
-        if not self.replace or self.is_local:
-            return path, "" if self.replace else self.version
+        if not self.replace:
+            return path, self.version
+        if self.is_local:
+            return path, ""
         replacement, _, version = self.replace.partition(" ")
         return replacement, version
 
@@ -162,7 +164,10 @@ class Lock(_Table, frozen=True, kw_only=True):
             base = self.module[module].version.removesuffix("+incompatible")
         else:
             base = self.kubernetes.version if self.kubernetes else "v0.0.0"
-        return f"{base}{'.' if '-' in base else '-'}{self.source.suffix}" if self.source.suffix else base
+        if not self.source.suffix:
+            return base
+        is_prerelease = "-" in base
+        return base + ("." if is_prerelease else "-") + self.source.suffix
 
     @property
     def date(self) -> str:
@@ -194,7 +199,8 @@ def parse(text: str, name: str = FILE_NAME) -> Lock:
         data = documents.parse_toml(text, name)
     except InputError as error:
         raise DamagedLockError(error.reason, hint=_REPAIR) from None
-    if isinstance(found := data.get("version"), int) and found > FORMAT:
+    found = data.get("version")
+    if isinstance(found, int) and found > FORMAT:
         line = documents.toml_line(text, ("version",))
         reason = f"{name}:{line}: this lock has format {found}, and this schedforge reads up to {FORMAT}"
         raise InputError(reason, hint="upgrade schedforge")

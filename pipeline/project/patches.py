@@ -38,7 +38,8 @@ def digest(path: Path) -> str:
 
 def vendor_path(module: str, path: str) -> str:
     """Where a file of a module's repository lands. Kubernetes' own holds other modules too."""
-    if module == recipe.KUBERNETES and (nested := re.match("staging/src/|vendor/(?!modules.txt$)", path)):
+    nested = re.match("staging/src/|vendor/(?!modules.txt$)", path)
+    if nested and module == recipe.KUBERNETES:
         return path[nested.end() :]
     return f"{module}/{path}"
 
@@ -79,9 +80,8 @@ class _Tree:
                     f"{patch.file} no longer applies: {diff.path} is not as it expects",
                     hint="rebase the patch on the locked version, or check its `module`",
                 )
-        return {
-            path for diff in diffs for path in (diff.old, diff.new) if path and not (diff.is_copy and path == diff.old)
-        }
+        old_paths = {diff.old for diff in diffs if diff.old and not diff.is_copy}
+        return old_paths | {diff.new for diff in diffs if diff.new}
 
     def _is_relevant(self, diff: FileDiff) -> bool:
         path = diff.old or diff.path
@@ -108,7 +108,8 @@ class _Tree:
 
     def _is_present(self, diff: FileDiff) -> bool:
         """Whether the tree already looks as this diff would leave it."""
-        if (content := self._read(diff.path)) is None or diff.new is None:
+        content = self._read(diff.path)
+        if content is None or diff.new is None:
             return content is None and diff.new is None
         undone = unidiff.apply(content, [hunk.reversed() for hunk in diff.hunks])
         return undone is not None and (diff.old != diff.new or unidiff.apply(content, diff.hunks) is None)
@@ -126,15 +127,24 @@ class _Tree:
         return True
 
     def _go_files(self, paths: Iterable[str]) -> dict[str, gofile.GoFile]:
-        contents = {path: self._changes[path] for path in paths if path.endswith(".go")}
-        return {path: parsed for path, content in contents.items() if content and (parsed := gofile.parse(content))}
+        found = {}
+        for path in paths:
+            content = self._changes[path]
+            parsed = gofile.parse(content) if content and path.endswith(".go") else None
+            if parsed:
+                found[path] = parsed
+        return found
 
     def keep_used(self) -> set[str]:
         """The changed paths that a build can reach. As in vendoring, a new package counts only if it is imported."""
         go_files = self._go_files(self._changes)
         reached = set(self._packages)
-        while more := {i for path, f in go_files.items() if dirname(path) in reached for i in f.imports} - reached:
-            reached |= more
+        while True:
+            in_use = [parsed for path, parsed in go_files.items() if dirname(path) in reached]
+            imported = {package for parsed in in_use for package in parsed.imports}
+            if imported <= reached:
+                break
+            reached |= imported
         embedding = {dirname(path) for path, parsed in go_files.items() if parsed.embeds} & reached
         return {
             path
@@ -146,7 +156,8 @@ class _Tree:
 
     def write(self, kept: set[str]) -> list[str]:
         for path in kept:
-            if (content := self._changes[path]) is None:
+            content = self._changes[path]
+            if content is None:
                 (self._vendor / path).unlink(missing_ok=True)
             else:
                 (self._vendor / path).parent.mkdir(parents=True, exist_ok=True)

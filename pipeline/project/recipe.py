@@ -149,16 +149,25 @@ def normalise_query(query: str) -> str:
 def _normalised(data: dict[str, Any]) -> dict[str, Any]:
     if isinstance(data.get("go"), str):
         data["go"] = re.sub(r"(?i)^(go|v) ?", "", data["go"].strip())
-    if isinstance(pins := data.get("require"), dict):
-        data["require"] = pins = {key: pin if isinstance(pin, dict) else {"version": pin} for key, pin in pins.items()}
-    listed = (entry for key in ("plugin", "program") if isinstance(data.get(key), list) for entry in data[key])
-    for table in (data, *listed, *(pins.values() if isinstance(pins, dict) else ())):
+    tables = [data]
+    if isinstance(data.get("require"), dict):
+        data["require"] = {path: _as_table(pin) for path, pin in data["require"].items()}
+        tables += data["require"].values()
+    for key in ("plugin", "program"):
+        if isinstance(data.get(key), list):
+            tables += [entry for entry in data[key] if isinstance(entry, dict)]
+    for table in tables:
         for key in ("kubernetes", "konnectivity", "fips", "version"):
-            if isinstance(table, dict) and isinstance(table.get(key), str):
+            if isinstance(table.get(key), str):
                 table[key] = normalise_query(table[key])
     if isinstance(data.get("source"), str):
         data["source"] = data["source"].removeprefix("./").rstrip("/") or "."
     return data
+
+
+def _as_table(pin: object) -> dict[str, Any]:
+    """Under [require], a bare version is short for a table."""
+    return pin if isinstance(pin, dict) else {"version": pin}
 
 
 def _explain(message: str, path: KeyPath) -> tuple[KeyPath, str, str]:
@@ -189,23 +198,21 @@ def _faults(recipe: Recipe) -> Iterator[tuple[KeyPath, str, str]]:
         if not is_valid:
             key = next(step for step in reversed(path) if isinstance(step, str))
             yield path, f"`{key}` cannot be {value!r}", hint
-    for table, names in (("plugin", [p.name for p in recipe.plugin]), ("program", [p.name for p in recipe.program])):
+    plugins = [plugin.name for plugin in recipe.plugin]
+    programs = [program.name for program in recipe.program]
+    for table, names in (("plugin", plugins), ("program", programs)):
         taken = {SCHEDULER} if table == "program" and recipe.generates_main else set()
         for index, name in enumerate(names):
             if name in taken:
                 yield (table, index, "name"), f"two {table}s are named {name}", "give each a name of its own"
             taken.add(name)
-    if not recipe.kubernetes and (
-        recipe.plugin or not recipe.program or any(p.kind != "other" for p in recipe.program)
-    ):
+    has_own_scheduler = any(program.kind == "scheduler" for program in recipe.program)
+    needs_kubernetes = recipe.plugin or has_own_scheduler or not recipe.program
+    if needs_kubernetes and not recipe.kubernetes:
         yield (), "the key `kubernetes` is missing", 'add it, as in kubernetes = "v1.37.2", or name a [[program]]'
     if recipe.plugin and not recipe.generates_main:
-        hint = "register the plugin in your scheduler's own main package"
-        yield (
-            ("plugin", 0),
-            "a [[plugin]] goes in the generated main.go, which your scheduler [[program]] replaces",
-            hint,
-        )
+        reason = "a [[plugin]] goes in the generated main.go, which your scheduler [[program]] replaces"
+        yield ("plugin", 0), reason, "register the plugin in your scheduler's own main package"
     if KUBERNETES in recipe.require:
         yield ("require", KUBERNETES), f"{KUBERNETES} cannot be under [require]", "set the key `kubernetes`"
     if not recipe.platforms:

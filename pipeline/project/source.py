@@ -50,7 +50,8 @@ class Source:
         """Adds the packages that patterns such as `./plugin/...` match, with their tests."""
         for pattern in patterns:
             start = pattern.removesuffix("...").strip("/").removeprefix(".").lstrip("/")
-            for folder in self._package_folders(start) if pattern.endswith("...") else [start]:
+            folders = self._package_folders(start) if pattern.endswith("...") else [start]
+            for folder in folders:
                 for package, importer in self._visit(folder, "the recipe's `tests`", tests=True):
                     self.add([package], importer)
         return self
@@ -80,10 +81,7 @@ class Source:
 
     def _may_hold_packages(self, folder: str) -> bool:
         name = folder.rpartition("/")[2]
-        is_ignored = any(
-            folder == entry[2:].rstrip("/") if entry.startswith("./") else f"/{folder}".endswith(f"/{entry}")
-            for entry in self._ignored
-        )
+        is_ignored = any(_ignores(entry, folder) for entry in self._ignored)
         skipped = gofile.is_hidden(name) or name in ("testdata", "vendor") or is_ignored
         return not skipped and not (self._root / folder / "go.mod").exists()
 
@@ -106,7 +104,8 @@ class Source:
             if not name.endswith(_COMPILED) or gofile.is_hidden(name[len(prefix) :]) or (is_test and not tests):
                 continue
             self.files[name] = None
-            if name.endswith(".go") and (parsed := gofile.parse(self.content(name))):
+            parsed = gofile.parse(self.content(name)) if name.endswith(".go") else None
+            if parsed:
                 imported += [(path, name) for path in parsed.imports]
                 self._note(package, name, parsed)
                 self._add_data(prefix, parsed.embeds)
@@ -124,13 +123,23 @@ class Source:
         """The files that //go:embed patterns match."""
         for pattern in patterns:
             glob = pattern.removeprefix("all:")
-            for match in (self._root / prefix).glob(glob.replace("**", "*")) if files.is_inside(glob) else ():
+            if not files.is_inside(glob):
+                continue
+            takes_hidden = pattern.startswith("all:")
+            for match in (self._root / prefix).glob(glob.replace("**", "*")):
                 name = match.relative_to(self._root).as_posix()
                 if not self._checked(name).is_dir():
                     self.files[name] = None
                 for inner, _ in files.walk(match):
-                    if glob != pattern or not any(map(gofile.is_hidden, inner.split("/"))):
+                    if takes_hidden or not any(map(gofile.is_hidden, inner.split("/"))):
                         self.files[f"{name}/{inner}"] = None
+
+
+def _ignores(directive: str, folder: str) -> bool:
+    """go.mod's `ignore ./x` names one folder, and `ignore x` every folder of that name."""
+    if directive.startswith("./"):
+        return folder == directive.removeprefix("./").rstrip("/")
+    return f"/{folder}".endswith(f"/{directive}")
 
 
 def refuse_cgo(cgo: Mapping[str, str]) -> None:

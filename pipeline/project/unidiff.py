@@ -100,7 +100,8 @@ def _path(field: bytes) -> str | None:
     field = field.partition(b"\t")[0].rstrip()
     if field.startswith(b'"'):
         field = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), field.strip(b'"'))
-    if (text := field.decode()) == "/dev/null":
+    text = field.decode()
+    if text == "/dev/null":
         return None
     first, _, path = text.partition("/")
     if first in ("", "..") or not is_inside(path) or not path.isprintable():
@@ -109,7 +110,8 @@ def _path(field: bytes) -> str | None:
 
 
 def _hunk(lines: Sequence[bytes], index: int) -> tuple[Hunk, int]:
-    if not (header := _HUNK.match(lines[index])):
+    header = _HUNK.match(lines[index])
+    if not header:
         raise ValueError("a malformed hunk header")
     start, old_count, new_count = int(header[1]), int(header[2] or 1), int(header[3] or 1)
     old: list[bytes] = []
@@ -119,17 +121,20 @@ def _hunk(lines: Sequence[bytes], index: int) -> tuple[Hunk, int]:
     sides_of = {b" ": (old, new), b"": (old, new), b"-": (old,), b"+": (new,)}
     while len(old) < old_count or len(new) < new_count:
         index += 1
-        if index >= len(lines) or (sign := lines[index][:1]) not in sides_of:
+        if index >= len(lines) or lines[index][:1] not in sides_of:
             raise ValueError("this hunk has fewer lines than its header says")
+        sign = lines[index][:1] or b" "
         lacks_newline = index + 1 < len(lines) and lines[index + 1].startswith(b"\\")
         for side in sides_of[sign]:
             side.append(lines[index][1:] + (b"" if lacks_newline else b"\n"))
-        signs = (signs[:1] or sign or b" ") + (sign or b" ")
+        signs += sign
         index += lacks_newline
     following = b"\n".join(lines[index + 1 : index + 3])
     if (len(old), len(new)) != (old_count, new_count) or _STRAY_CHANGE.match(following):
         raise ValueError("this hunk has more lines than its header says")
-    return Hunk(max(0, start - bool(old)), old, new, signs in (b" +", b" -")), index + 1
+    first_line = start - 1 if old else start  # a hunk that only adds names the line before it
+    ends_file = signs.startswith(b" ") and not signs.endswith(b" ")
+    return Hunk(max(0, first_line), old, new, ends_file), index + 1
 
 
 def apply(content: bytes, hunks: Sequence[Hunk]) -> bytes | None:

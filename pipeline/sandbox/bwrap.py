@@ -7,7 +7,7 @@ from pipeline.core import machine, process
 from pipeline.core.context import Context
 from pipeline.core.process import LineHandler, Outcome
 from pipeline.sandbox.local import writable_folders
-from pipeline.sandbox.protocol import GOROOT, WORK, Job, UnavailableError
+from pipeline.sandbox.protocol import WORK, Job, UnavailableError
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox")
 _DEVICES = ("--proc", "/proc", "--dev", "/dev")
@@ -21,11 +21,13 @@ class Bwrap:
         self._cache = context.cache
         self.host = machine.host()
         self.resources = machine.resources()
-        if not (program := shutil.which("bwrap", path=context.environ.get("PATH", ""))):
+        program = shutil.which("bwrap", path=context.environ.get("PATH", ""))
+        if not program:
             raise UnavailableError("bubblewrap is not installed", hint="install the package `bubblewrap` (Linux only)")
         self._program = program
         probe = [program, *_ISOLATION, "--ro-bind", "/", "/", *_DEVICES, program, "--version"]
-        if (outcome := process.run(probe, env={}, cwd=Path("/"), timeout=20)).status:
+        outcome = process.run(probe, env={}, cwd=Path("/"), timeout=20)
+        if outcome.status:
             raise UnavailableError(
                 f"bubblewrap cannot start: {outcome.stderr.strip()}",
                 hint="on Ubuntu 24.04, give bwrap an AppArmor profile with `userns`; in CI, "
@@ -33,7 +35,7 @@ class Bwrap:
             )
 
     def run(self, job: Job, on_line: LineHandler | None = None) -> Outcome:
-        readable = job.inputs() | ({GOROOT: job.go.root} if job.go else {})
+        readable = job.inputs() | job.toolchain()
         with writable_folders(job, self._cache) as writable:
             argv = [self._program, *_ISOLATION, *_DEVICES]
             for option, folders in (("--ro-bind", readable), ("--bind", writable)):

@@ -23,7 +23,8 @@ def open_sandbox(name: str, context: Context) -> Sandbox:
 
 def working(name: str, context: Context, order: Sequence[str] = NAMES) -> Iterator[Sandbox]:
     """The sandbox asked for, or its error; for `auto`, each that works here."""
-    for candidate in order if name == "auto" else [name]:
+    candidates = order if name == "auto" else [name]
+    for candidate in candidates:
         try:
             yield open_sandbox(candidate, context)
         except UnavailableError:

@@ -20,7 +20,7 @@ from pipeline.core.context import Context
 from pipeline.core.errors import MachineError
 from pipeline.core.process import LineHandler, Outcome
 from pipeline.sandbox.engine import ENGINE_ERRORS, LABEL, Engine, dockerfile
-from pipeline.sandbox.protocol import CACHE, EXTRA, OUTPUT, TEMP, WORK, Job, UnavailableError
+from pipeline.sandbox.protocol import CACHE, EXTRA, OUTPUT, TEMP, WORK, GoMounts, Job, UnavailableError
 
 _VENDOR = "/sandbox/vendor"
 _ABANDONED_AFTER = 24 * 3600
@@ -44,7 +44,8 @@ class Docker:
     def run(self, job: Job, on_line: LineHandler | None = None) -> Outcome:
         with self._engine.talking(), self._container(job) as container:
             for place, folder in job.inputs().items():
-                with self._engine.packed(_members(folder, link_vendor=bool(job.go) and place == WORK)) as tar:
+                is_module = bool(job.go) and place == WORK
+                with self._engine.packed(_members(folder, link_vendor=is_module)) as tar:
                     self._api.put_archive(container, place, tar)
             outcome = self._follow(container, job.timeout, on_line)
             if outcome.status and self._api.inspect_container(container)["State"]["OOMKilled"]:
@@ -57,12 +58,7 @@ class Docker:
             return outcome
 
     def _image(self, job: Job) -> str:
-        builder = f"schedforge-builder:{job.go.key if job.go else 'empty'}"
-        if not self._engine.has_image(builder):
-            context = {f"go/{name}": _member(job.go.root / name) for name in job.go.files} if job.go else {}
-            context |= {f"empty/{Path(place).name}/.keep": Member() for place in (CACHE, OUTPUT, TEMP)}
-            context |= {"Dockerfile": Member(dockerfile("builder.Dockerfile"))}
-            self._engine.make_image(builder, context if job.go else context | {"go/.keep": Member()})
+        builder = self._builder_image(job.go)
         if not job.go:
             return builder
         tag = f"schedforge-vendor:{job.go.key}-{job.go.vendor_key}"
@@ -70,6 +66,19 @@ class Docker:
             context = {f"vendor/{name}": member for name, member in _members(job.work / "vendor").items()}
             recipe = f"FROM {builder}\nCOPY vendor/ {_VENDOR}/\n"
             self._engine.make_image(tag, context | {"Dockerfile": Member(recipe.encode())})
+        return tag
+
+    def _builder_image(self, go: GoMounts | None) -> str:
+        """The toolchain on `scratch`; or for a job that needs no Go, only the empty folders."""
+        tag = f"schedforge-builder:{go.key if go else 'empty'}"
+        if not self._engine.has_image(tag):
+            context = {"Dockerfile": Member(dockerfile("builder.Dockerfile"))}
+            context |= {f"empty/{Path(place).name}/.keep": Member() for place in (CACHE, OUTPUT, TEMP)}
+            if go:
+                context |= {f"go/{name}": _member(go.root / name) for name in go.files}
+            else:
+                context["go/.keep"] = Member()
+            self._engine.make_image(tag, context)
         return tag
 
     @contextlib.contextmanager
@@ -125,7 +134,8 @@ class Docker:
             for out, err in stream:
                 stdout += out or b""
                 stderr += err or b""
-                while on_line and (end := stderr.find(b"\n", reported)) >= 0:
+                while on_line and b"\n" in stderr[reported:]:
+                    end = stderr.index(b"\n", reported)
                     on_line(stderr[reported:end].decode(errors="replace"))
                     reported = end + 1
             status = self._api.wait(container)["StatusCode"]
@@ -159,8 +169,12 @@ def _member(path: Path) -> Member:
 
 
 def _members(folder: Path, *, link_vendor: bool = False) -> dict[str, Member]:
-    names = (name for name, _ in files.walk(folder) if not (link_vendor and name.startswith("vendor/")))
-    return {name: _member(folder / name) for name in names} | ({"vendor": Member(link=_VENDOR)} if link_vendor else {})
+    """With `link_vendor`, vendor/ becomes a link to the copy that the image holds."""
+    skipped = ["vendor"] if link_vendor else []
+    members = {name: _member(folder / name) for name, _ in files.walk(folder, skipped)}
+    if link_vendor:
+        members["vendor"] = Member(link=_VENDOR)
+    return members
 
 
 def _is_alive(pid: int) -> bool:
@@ -173,8 +187,9 @@ def _is_alive(pid: int) -> bool:
 
 def _memory_limit(setting: str) -> int | None:
     units = {"m": limits.MIB, "g": limits.GIB}
-    if setting[:-1].isdecimal() and setting[-1].lower() in units:
-        return int(setting[:-1]) * units[setting[-1].lower()]
+    number, unit = setting[:-1], setting[-1:].lower()
+    if number.isdecimal() and unit in units:
+        return int(number) * units[unit]
     if setting:
         raise MachineError(f"SCHEDFORGE_DOCKER_MEMORY is {setting!r}", hint="write it as 4g or 3500m")
     return None

@@ -32,7 +32,8 @@ _TRANSFER_TIMEOUT = 1800
 def dockerfile(name: str) -> Path:
     """The wheel holds Dockerfiles/ inside the package; a checkout, beside it."""
     package = Path(__file__).parent.parent
-    return next(path for folder in (package, package.parent) if (path := folder / "Dockerfiles" / name).exists())
+    in_wheel = package / "Dockerfiles" / name
+    return in_wheel if in_wheel.exists() else package.parent / "Dockerfiles" / name
 
 
 class Engine:
@@ -90,8 +91,13 @@ class Engine:
     def holdings(self) -> dict[str, int]:
         """Bytes in each image and volume of ours."""
         usage = self.api.df()
-        images = {f"image {i['RepoTags'][0]}": i["Size"] for i in _ours(usage["Images"]) if i["RepoTags"]}
-        return images | {f"volume {v['Name']}": v["UsageData"]["Size"] for v in _ours(usage["Volumes"])}
+        sizes = {}
+        for image in _ours(usage["Images"]):
+            if image["RepoTags"]:
+                sizes[f"image {image['RepoTags'][0]}"] = image["Size"]
+        for volume in _ours(usage["Volumes"]):
+            sizes[f"volume {volume['Name']}"] = volume["UsageData"]["Size"]
+        return sizes
 
     def prune(self) -> None:
         """Removes all of ours that no running container uses."""

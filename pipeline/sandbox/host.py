@@ -9,7 +9,7 @@ from pipeline.core import machine, process
 from pipeline.core.context import Context
 from pipeline.core.process import LineHandler, Outcome
 from pipeline.sandbox.local import writable_folders
-from pipeline.sandbox.protocol import GOROOT, Job
+from pipeline.sandbox.protocol import Job
 
 # A new network namespace has its loopback down. Go tests expect it up, as it is in the other sandboxes.
 # Python adds LC_CTYPE to an empty environment; the job did not ask for it.
@@ -34,7 +34,7 @@ class Host:
 
     def run(self, job: Job, on_line: LineHandler | None = None) -> Outcome:
         with writable_folders(job, self._cache) as writable:
-            folders = job.inputs() | writable | ({GOROOT: job.go.root} if job.go else {})
+            folders = job.inputs() | writable | job.toolchain()
             argv = [*self._prefix, *(_locate(word, folders) for word in job.argv)]
             env = {key: _locate(value, folders) for key, value in job.env.items()}
             return process.run(argv, env=env, cwd=job.work, timeout=job.timeout, on_line=on_line)

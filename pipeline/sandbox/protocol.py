@@ -37,7 +37,13 @@ class Job(NamedTuple):
     timeout: float | None = None
 
     def inputs(self) -> dict[str, Path]:
-        return {WORK: self.work} | ({EXTRA: self.extra} if self.extra else {})
+        folders = {WORK: self.work}
+        if self.extra:
+            folders[EXTRA] = self.extra
+        return folders
+
+    def toolchain(self) -> dict[str, Path]:
+        return {GOROOT: self.go.root} if self.go else {}
 
 
 class UnavailableError(MachineError):

@@ -175,7 +175,8 @@ def _sign(folder: Path, signer: "Signer", built: Built, root: Path, context: Con
 
 
 def _git_state(root: Path, context: Context) -> dict[str, object]:
-    if not (git := shutil.which("git", path=context.environ.get("PATH", ""))):
+    git = shutil.which("git", path=context.environ.get("PATH", ""))
+    if not git:
         return {}
     head = process.run([git, "rev-parse", "HEAD"], env=context.environ, cwd=root)
     changes = process.run([git, "status", "--porcelain", "--untracked-files=no"], env=context.environ, cwd=root)

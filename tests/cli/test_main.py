@@ -25,6 +25,12 @@ def test_each_option_is_in_the_manual(space, verb, capsys):
     assert [word for word in (f"`{verb}", *options) if word not in manual] == []
 
 
+def test_a_build_with_nothing_to_do_imports_no_heavy_library(built):
+    imported = built.call(sys.executable, "-X", "importtime", *COMMAND[1:], "build").err
+    assert "is up to date" in imported
+    assert not re.search(r"\| +(requests|docker|rich|cryptography|yaml|tomlkit|tarfile)$", imported, re.MULTILINE)
+
+
 def test_a_wrong_verb_folder_or_project_gets_a_hint(space):
     space.fails(2, "biuld", saying="did you mean `build`?")
     space.fails(2, "-C", "nowhere", "build", saying="not a folder")
@@ -44,7 +50,9 @@ def test_init_refuses_a_name_that_could_become_code_and_overwrites_nothing(space
 def test_another_noxfile_gets_the_sessions_with_one_import_and_one_call(built):
     built.write("noxfile.py", "from pipeline.sessions import register\n\nregister()\n")
     assert "has the digest in lockfiles/SHA256SUMS" in built.call(sys.executable, "-m", "nox").out
-    assert "the lock is fresh" in built.call(sys.executable, "-m", "nox", "-s", "lock", "--", "--check").err
+    said = built.call(sys.executable, "-m", "nox", "-s", "lock", "--", "--check").err
+    assert "the lock is fresh" in said
+    assert "uv binary" not in said
 
 
 def test_doctor_reports_a_stale_lock_and_an_unusable_cache(built):

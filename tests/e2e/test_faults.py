@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.kubernetes.api import wait_for
+from pipeline.testcluster.client import wait_for
 from tests.support.needs import need, need_root
 from tests.support.workspace import NATIVE
 

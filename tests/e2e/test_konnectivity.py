@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.kubernetes import config, controlplane
-from pipeline.kubernetes.api import ApiError, wait_for
-from pipeline.stages.cluster import scheduling
+from pipeline.kubernetes import config
+from pipeline.stages.check.cluster import scheduling
+from pipeline.testcluster import controlplane
+from pipeline.testcluster.client import ApiError, wait_for
 from tests.support import servers
 from tests.support.needs import need
 from tests.support.web import Web
@@ -84,11 +85,12 @@ def test_a_webhook_is_reached_through_our_tunnel_and_only_while_the_agent_runs(s
             "--admin-bind-address=127.0.0.1",
             f"--admin-server-port={ports[4]}",
         ]
+        etcd, apiserver = controlplane.programs(space.env)
         egress = space.write("../egress.json", json.dumps(egress_through(socket)))
         with (
             Web(admit, tls.context) as hook,
             servers.running(server, tmp_path / "server.log", socket.exists),
-            controlplane.start(space.context, [f"--egress-selector-config-file={egress}"]) as plane,
+            controlplane.launch([etcd], [apiserver, f"--egress-selector-config-file={egress}"], space.context) as plane,
             scheduling(stock / SCHEDULER, stock.lock, plane, plane.stock_token, config.DEFAULT, space.context),
         ):
             plane.api.add_node("node", {})

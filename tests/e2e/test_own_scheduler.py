@@ -5,9 +5,9 @@ import re
 import pytest
 
 from pipeline.go import buildinfo
-from pipeline.kubernetes import controlplane
-from pipeline.kubernetes.api import wait_for
-from pipeline.stages.cluster import scheduling
+from pipeline.stages.check.cluster import scheduling
+from pipeline.testcluster import controlplane
+from pipeline.testcluster.client import wait_for
 from tests.support.needs import need
 from tests.support.workspace import REPOSITORY, SCHEDULER
 
@@ -97,7 +97,7 @@ def test_rack_spread_places_pods_where_the_default_profile_does_not(clone):
     space.ok("check")
     profiles = space.read("deploy/profiles.yaml") + "  - schedulerName: default-scheduler\n"
     with (
-        controlplane.start(space.context) as plane,
+        controlplane.start_installed(space.context) as plane,
         scheduling(space / SCHEDULER, space.lock, plane, plane.stock_token, profiles, space.context),
     ):
         # The default profile goes where there is most room, which is rack a.

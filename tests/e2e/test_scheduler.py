@@ -8,7 +8,7 @@ import pytest
 from pipeline.artifacts import checksums
 from pipeline.core.digests import hash_file
 from pipeline.go.command import json_stream
-from pipeline.stages import reachability
+from pipeline.stages.scan import reachability
 from tests.stages.test_build import HOSTILE
 from tests.support import releases, servers
 from tests.support.needs import need

@@ -10,7 +10,7 @@ import pytest
 from pipeline.core.errors import InputError, PipelineError
 from pipeline.core.http import Client
 from pipeline.go.proxy import NeedsGoError, Proxies, parse_goproxy
-from pipeline.kubernetes.controlplane import free_ports
+from pipeline.testcluster.controlplane import free_ports
 from tests.support import miniature, servers
 from tests.support.needs import need
 from tests.support.upstream import Upstream

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.core.digests import sha256
-from pipeline.kubernetes.api import wait_for
+from pipeline.testcluster.client import wait_for
 from tests.support import servers
 from tests.support.needs import need
 from tests.support.workspace import SCHEDULER

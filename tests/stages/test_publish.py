@@ -1,40 +1,15 @@
-import json
 import re
 import shutil
 import sys
 
 import pytest
-import requests
 import yaml
 
-from tests.stages.test_release import ARGUMENTS
 from tests.support import releases, servers
 from tests.support.needs import need
-from tests.support.web import Web
-from tests.support.workspace import REPOSITORY
+from tests.support.workspace import RELEASE, REPOSITORY
 
 WORKFLOWS = REPOSITORY / ".github/workflows"
-
-
-@pytest.fixture
-def released(built):
-    built.ok(*ARGUMENTS)
-    return built
-
-
-def forward(request, registry, address):
-    headers = dict(request.headers) | {
-        "Host": address,
-        "Authorization": requests.auth._basic_auth_str("ci", servers.PASSWORD),
-    }
-    answer = requests.request(
-        request.method, f"http://{registry.address}{request.path}", headers=headers, data=request.body, timeout=30
-    )
-    return (
-        answer.status_code,
-        answer.content,
-        {name: answer.headers[name] for name in ("Location",) if name in answer.headers},
-    )
 
 
 @pytest.mark.real
@@ -46,63 +21,9 @@ def test_publishing_again_sends_nothing_and_a_tag_moves_only_when_forced(release
     )
     assert space.ok(*publish).json == [{"name": name, "tag": "v1.37.2", "digest": digest, "blobs_sent": 0}]
     space.append("schedforge.toml", '[image]\nuser = "65532"\n')
-    space.ok(*ARGUMENTS)
+    space.ok(*RELEASE)
     space.fails(1, *publish, saying=f"is already {digest}")
     assert space.ok(*publish, "--force").json[0]["blobs_sent"] == 1
-
-
-@pytest.mark.real
-def test_a_wrong_password_is_refused_and_not_shown(released, registry, tmp_path):
-    wrong = servers.docker_login(tmp_path / "wrong", registry.address, "wrong-password")
-    result = released.at(DOCKER_CONFIG=wrong).fails(
-        3, "publish", "--repository", registry.address, saying=["401", "docker login"]
-    )
-    assert "wrong-password" not in result.text
-
-
-@pytest.mark.real
-@pytest.mark.parametrize("fault", [(429, b"", {"Retry-After": "0"}), (500, b""), None], ids=["429", "500", "dropped"])
-def test_a_failing_upload_is_retried_and_then_safe_to_run_again(released, registry, fault):
-    faults = [fault] * 4  # one more than a run tries
-    with Web(
-        lambda request: (
-            faults.pop() if faults and request.method == "PUT" else forward(request, registry, flaky.address)
-        )
-    ) as flaky:
-        released.fails(3, "publish", "--repository", flaky.address)
-        assert not [r for r in flaky.requests if r.method == "PUT" and "/manifests/" in r.path]
-        assert "@sha256:" in released.ok("publish", "--repository", flaky.address).out
-
-
-@pytest.mark.real
-def test_a_token_is_got_with_a_helpers_credentials_and_renewed_when_it_expires(released, registry, tmp_path):
-    tokens = []
-
-    def respond(request):
-        if request.path.startswith("/token"):
-            assert request.headers["Authorization"] == requests.auth._basic_auth_str("me", "helper-secret")
-            tokens.append(f"t{len(gate.requests)}")
-            return 200, json.dumps({"access_token": tokens[-1]}).encode()
-        if (
-            not tokens
-            or request.headers["Authorization"] != f"Bearer {tokens[-1]}"
-            or len(gate.requests) - int(tokens[-1][1:]) > 3
-        ):
-            return (
-                401,
-                b"",
-                {"WWW-Authenticate": f'Bearer realm="{gate.url}/token",service="s",scope="repository:x:pull,push"'},
-            )
-        return forward(request, registry, gate.address)
-
-    released.write(
-        "../bin/docker-credential-ours",
-        '#!/bin/sh\nread -r host\necho \'{"Username":"me","Secret":"helper-secret"}\'\n',
-    ).chmod(0o755)
-    released.write("../home/.docker/config.json", '{"credsStore": "ours"}')
-    with Web(respond) as gate:
-        released.at(PATH=tmp_path / "bin").ok("publish", "--repository", gate.address)
-    assert len(tokens) > 1
 
 
 @pytest.mark.real
@@ -114,14 +35,14 @@ def test_an_image_sits_on_a_pinned_base_with_a_user_and_files_of_its_own(release
         "schedforge.toml",
         f'[image]\nbase = "{name}@{digest}"\nuser = "65532"\nfiles = {{ "/etc/profile.yaml" = "profile.yaml" }}\n',
     )
-    space.ok(*ARGUMENTS, "--suffix", "based")
+    space.ok(*RELEASE, "--suffix", "based")
     space.ok("verify", "release")
     releases.assert_image_runs(space, engine, "localhost/kube-scheduler:v1.37.2-based", "v1.37.2-based")
     image = engine.api.inspect_image("localhost/kube-scheduler:v1.37.2-based")
     assert (len(image["RootFS"]["Layers"]), image["Config"]["User"]) == (2, "65532")
     assert image["Config"]["Labels"]["org.opencontainers.image.base.digest"] == digest
     space.edit("schedforge.toml", digest, f"sha256:{'0' * 64}")
-    space.fails(2, *ARGUMENTS, saying="has no image")
+    space.fails(2, *RELEASE, saying="has no image")
 
 
 def test_a_damaged_release_or_a_missing_repository_is_not_published(released):

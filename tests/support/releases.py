@@ -7,8 +7,9 @@ from cyclonedx.validation.json import JsonStrictValidator
 from spdx_tools.spdx.parser.parse_anything import parse_file
 from spdx_tools.spdx.validation.document_validator import validate_full_spdx_document
 
-from pipeline.artifacts import attestation, release
+from pipeline.artifacts import release
 from pipeline.core.digests import hash_file
+from pipeline.signing import attestation
 from tests.support.needs import need
 from tests.support.workspace import NATIVE
 

@@ -21,8 +21,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
-from pipeline.kubernetes.api import wait_for
-from pipeline.kubernetes.controlplane import free_ports
+from pipeline.testcluster.client import wait_for
+from pipeline.testcluster.controlplane import free_ports
 from tests.support.web import Web
 
 PASSWORD = "s3cret-registry-password"

@@ -10,16 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from pipeline.building.compiling import native_platform
 from pipeline.cli.main import main
 from pipeline.core.context import Cache, Context
 from pipeline.core.digests import hash_tree
 from pipeline.project.layout import Project
-from pipeline.stages.build import native_platform
 
 REPOSITORY = Path(__file__).parents[2]
 CASES = REPOSITORY / "tests/cases"
 NATIVE = native_platform().replace("/", "-")
 SCHEDULER = f"dist/{NATIVE}/kube-scheduler"
+RELEASE = ("release", "--platform", native_platform(), "--sandbox", "host")
 COMMAND = (sys.executable, "-P", "-m", "pipeline")
 
 

@@ -1,8 +1,5 @@
-import pytest
-
-from pipeline.core.errors import InputError
 from pipeline.kubernetes import config
-from pipeline.stages.cluster import service_accounts
+from pipeline.stages.check.cluster import service_accounts
 
 PLUGIN = """package demo
 
@@ -68,24 +65,6 @@ def test_go_tests_run_in_the_sandbox_with_their_testdata(built):
 
 def test_cluster_says_what_is_not_installed(built):
     built.at(PATH="").fails(3, "check", "--cluster", saying="KUBEBUILDER_ASSETS")
-
-
-def test_the_users_kubeconfig_is_never_used_and_the_files_faults_stay():
-    edited = config.with_our_kubeconfig("clientConnection: {kubeconfig: /prod, qps: 5}\na: 1\na: on\n", "c")
-    assert "/prod" not in edited
-    assert all(words in edited for words in (config.KUBECONFIG, "qps: 5", "a: 1\na: on"))
-
-
-BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("a: [\n", "m:2: not valid YAML"), ("a: 1", "without apiVersion"), ("[" * 999, "too deep"), (BOMB, "expands")],
-)
-def test_bad_yaml_is_refused(text, cause):
-    with pytest.raises(InputError, match=cause):
-        config.objects(text, "m")
 
 
 def test_the_scheduler_runs_as_the_account_of_the_workload_that_names_it():

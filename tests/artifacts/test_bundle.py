@@ -4,14 +4,14 @@ import tarfile
 
 import pytest
 
-from pipeline.artifacts import snapshot
+from pipeline.artifacts import bundle
+from pipeline.building import vendoring
 from pipeline.core import archive
 from pipeline.core.archive import Member
 from pipeline.core.digests import hash_file, sha256
 from pipeline.core.errors import PipelineError
 from pipeline.project.freshness import require_fresh
 from pipeline.project.layout import Project
-from pipeline.stages import vendor
 from tests.support.workspace import SCHEDULER
 
 
@@ -31,7 +31,7 @@ def repack(path, changes, *, mend_manifest):
 @pytest.fixture
 def inputs(built):
     locked, packed = require_fresh(Project.read(built.root)), io.BytesIO()
-    snapshot.write(packed, locked.project, vendor.prepare(locked, built.context))
+    bundle.write(packed, locked.project, vendoring.prepare(locked, built.context))
     return built.write("../inputs.tar", packed.getvalue())
 
 
@@ -54,7 +54,7 @@ def inputs(built):
 def test_altered_inputs_are_refused(inputs, tmp_path, name, change, mend_manifest, cause):
     repack(inputs, {name: change}, mend_manifest=mend_manifest)
     with pytest.raises(PipelineError, match=cause):
-        snapshot.read(inputs, tmp_path / "unpacked")
+        bundle.read(inputs, tmp_path / "unpacked")
 
 
 def test_a_file_that_is_no_whole_bundle_builds_nothing(space, inputs, tmp_path):

@@ -5,9 +5,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.go import modfile
-from pipeline.kubernetes import scheduler
 from tests.support import miniature
-from tests.support.needs import need
 
 LIB = "example.com/lib"
 
@@ -81,15 +79,6 @@ def test_public_go_mods(space, name, code, counts):
     assert (result.code, Counter(finding["rule"] for finding in result.json["findings"])) == (code, counts)
 
 
-@pytest.fixture
-def usual(space):
-    need("go")
-    space.write("go.mod", miniature.usual_go_mod())
-    space.write("main.go", scheduler.main_go([]).replace(scheduler.GENERATED, "// Ours."))
-    space.call("go", "mod", "tidy")
-    return space
-
-
 def linked(space):
     return set(
         space.call(
@@ -138,25 +127,3 @@ def test_a_sibling_becomes_a_pseudo_version_unless_that_moves_something_else(usu
     assert usual.listing() == original
     usual.ok("audit", "--fix", "--sibling", "example.com/sibling@main")
     assert f"example.com/sibling@{wanted}" in linked(usual)
-
-
-def test_init_adopts_a_module_and_keeps_its_go_mod(usual):
-    usual.write("cmd/controller/main.go", "package main\n\nfunc main() {}\n")
-    advice = usual.ok("init", "--go", miniature.GO).err
-    assert "audit --fix" in advice
-    assert "example.com/usual/cmd/controller" in advice
-    usual.ok("lock")
-    usual.ok("check")
-    assert list(usual.listing("lockfiles")) == ["schedforge.lock"]
-    usual.ok("audit", "--fix")
-    usual.ok("lock")
-    assert not any(module.replace for module in usual.lock.module.values())
-    usual.fails(2, "init", saying="already a project")
-
-
-def test_init_lists_several_schedulers_and_refuses_cgo_by_name(usual):
-    usual.write("cmd/second/main.go", usual.read("main.go"))
-    usual.write("cmd/second/c.go", 'package main\n\nimport "C"\n')
-    usual.fails(2, "init", saying="example.com/usual, example.com/usual/cmd/second")
-    usual.fails(2, "init", "--program", "./cmd/second", saying="example.com/usual/cmd/second needs cgo")
-    assert not (usual / "schedforge.toml").exists()
