@@ -17,6 +17,7 @@ import msgspec
 
 from pipeline import arguments, results
 from pipeline.arguments import SANDBOXES, StrPath
+from pipeline.core import environment
 from pipeline.core.context import Cache, Context, Events
 from pipeline.core.errors import InputError, MachineError, PipelineError, VerificationError, explain_os_error
 from pipeline.core.limits import human_size
@@ -40,6 +41,7 @@ __all__ = [
 Environ = Mapping[str, str]
 
 
+@arguments.none_empty
 def init(
     folder: StrPath = ".",
     *,
@@ -60,27 +62,33 @@ def init(
     return results.InitResult(written=tuple(started.written), advice=tuple(started.advice))
 
 
+@arguments.none_empty
 def lock(
     folder: StrPath = ".",
     *,
     check: bool = False,
     upgrade: bool | Sequence[str] = False,
+    allow_downgrade: bool = False,
     toolchains: Sequence[str] = (),
     progress: Progress | None = None,
     environ: Environ | None = None,
 ) -> results.LockResult:
     """Resolves the recipe into lockfiles/; or with `check`, only says whether the lock is fresh.
 
-    `upgrade` is True to ask every query again, or else the modules to move. `toolchains` are hosts, such as
-    darwin-arm64, whose Go digest is to be taken from the checksum database.
+    `upgrade` is True to ask every query again, or else the modules to move; only with `allow_downgrade` is an older
+    answer taken. `toolchains` are hosts, such as darwin-arm64, whose Go digest is to come from the checksum database.
     """
     from pipeline.stages import lock as stage
 
     arguments.at_most_one(check=check, upgrade=upgrade)
     with _running(progress, environ) as context, layout.open_project(arguments.folder(folder), context) as project:
+        if not upgrade:
+            arguments.name_unused(context, "without --upgrade", allow_downgrade=allow_downgrade)
         if check:
+            arguments.name_unused(context, "with --check", toolchain=toolchains)
             return results.LockResult(findings=tuple(stage.check(project)))
-        relocked = stage.lock(project, context, stage.modules_to_upgrade(upgrade), toolchains)
+        modules, hosts = stage.modules_to_upgrade(upgrade), arguments.several(toolchains)
+        relocked = stage.lock(project, context, modules, hosts, allow_downgrade=allow_downgrade)
     return results.LockResult(
         findings=tuple(relocked.findings),
         version_changes=tuple(relocked.moved.moves),
@@ -90,6 +98,7 @@ def lock(
     )
 
 
+@arguments.none_empty
 def vendor(
     folder: StrPath = ".",
     *,
@@ -108,6 +117,8 @@ def vendor(
     arguments.at_most_one(check=check, bundle=bundle)
     with _running(progress, environ) as context, _locked(folder, context) as locked:
         module = locked.project.module
+        if not bundle:
+            arguments.name_unused(context, "without --bundle", toolchain=toolchain)
         if check:
             return results.VendorResult(folder=module, findings=tuple(stage.check(locked, context)))
         if bundle:
@@ -116,6 +127,7 @@ def vendor(
         return results.VendorResult(folder=module, file_count=len(stage.restore(locked, context).listing))
 
 
+@arguments.none_empty
 def build(
     folder: StrPath = ".",
     *,
@@ -125,10 +137,11 @@ def build(
     record: bool = False,
     bundle: StrPath | None = None,
     merge: Sequence[StrPath] = (),
+    output: StrPath | None = None,
     progress: Progress | None = None,
     environ: Environ | None = None,
 ) -> results.BuildResult:
-    """Compiles into dist/, by default for this machine. With `record`, notes the digests in lockfiles/.
+    """Compiles into dist/ or `output`, by default for this machine. With `record`, notes the digests in lockfiles/.
 
     `folder` need not be a project if the binaries come from a `bundle`, or from other jobs' dist folders to `merge`.
     """
@@ -136,18 +149,20 @@ def build(
     from pipeline.stages import build as stage
 
     arguments.at_most_one(record=record, bundle=bundle, merge=merge)
-    platforms = arguments.platforms(platforms) or [native_platform()]
+    targets = arguments.platforms(platforms) or [native_platform()]
     options = Options(arguments.sandbox(sandbox))
     root = arguments.folder(folder)
     verdicts: list[Verdict] = []
     with _running(progress, environ) as context, layout.exclusive(root, context):
+        dist = stage.output_folder(root, arguments.output_folder(output))
         if merge:
-            built = stage.from_other_jobs([Path(job) for job in merge], root / "dist")
+            arguments.name_unused(context, "with --merge", platform=platforms, suffix=suffix, sandbox=sandbox != "auto")
+            built = stage.from_other_jobs([Path(job) for job in merge], dist)
         elif bundle:
-            built, verdicts = stage.from_bundle(Path(bundle), root / "dist", platforms, suffix, context, options)
+            built, verdicts = stage.from_bundle(Path(bundle), dist, targets, suffix, context, options)
         else:
             locked = freshness.require_fresh(layout.Project.read(root))
-            built = stage.from_project(locked, platforms, suffix, context, options, record=record)
+            built = stage.from_project(locked, dist, targets, suffix, context, options, record=record)
     return results.BuildResult(
         verdicts=tuple(verdicts),
         folder=built.folder,
@@ -157,6 +172,7 @@ def build(
     )
 
 
+@arguments.none_empty
 def check(
     folder: StrPath = ".",
     *,
@@ -178,6 +194,7 @@ def check(
         return results.Report(verdicts=_announced(verdicts, context))
 
 
+@arguments.none_empty
 def release(
     folder: StrPath = ".",
     *,
@@ -187,10 +204,11 @@ def release(
     key: StrPath | None = None,
     scan: bool = False,
     db: StrPath | None = None,
+    output: StrPath | None = None,
     progress: Progress | None = None,
     environ: Environ | None = None,
 ) -> results.ReleaseResult:
-    """Builds and checks the recipe's platforms, and writes release/ if nothing failed.
+    """Builds and checks the recipe's platforms, and writes release/ or `output` if nothing failed.
 
     `key` signs it: a file, env://VARIABLE or a KMS URI. With `scan` or `db`, a called vulnerability stops it.
     """
@@ -198,7 +216,11 @@ def release(
     from pipeline.stages import release as stage
 
     request = stage.Request(
-        arguments.platforms(platforms), suffix, arguments.sandbox(sandbox), arguments.optional_text(key)
+        platforms=arguments.platforms(platforms),
+        suffix=suffix,
+        sandbox=arguments.sandbox(sandbox),
+        key=arguments.optional_text(key),
+        output=arguments.output_folder(output),
     )
     gates: list[stage.Gate] = [check_stage.check]
     with _running(progress, environ) as context, _locked(folder, context) as locked:
@@ -211,12 +233,13 @@ def release(
         released = stage.make(locked, request, gates, context)
     return results.ReleaseResult(
         verdicts=tuple(released.verdicts),
-        folder=locked.project.release,
+        folder=request.output or locked.project.release,
         files=MappingProxyType(released.hashes),
         signed=released.signed,
     )
 
 
+@arguments.none_empty
 def publish(
     folder: StrPath = ".",
     *,
@@ -234,6 +257,7 @@ def publish(
     return results.PublishResult(images=images)
 
 
+@arguments.none_empty
 def verify(
     path: StrPath | None = None,
     *,
@@ -241,22 +265,27 @@ def verify(
     key: StrPath | None = None,
     rebuild: bool = False,
     sandbox: str = "auto",
+    suffix: str | None = None,
     progress: Progress | None = None,
     environ: Environ | None = None,
 ) -> results.VerifyResult:
-    """Judges a project's dist/, a release or a checksum file; by default, what the working directory holds.
+    """Judges a project's dist/, a release, one file of a release, or a checksum file; by default, what is here.
 
-    A dist folder is judged against `project`, by default the folder above it. `key` is the publisher's public key.
+    A dist folder is judged against `project`, by default the one that it lies in. `key` is the publisher's public key,
+    and `suffix` one that the version must have.
     """
     from pipeline.stages import verify as stage
 
-    request = stage.Request(arguments.optional_path(key), rebuild, arguments.sandbox(sandbox))
+    request = stage.Request(arguments.optional_path(key), rebuild, arguments.sandbox(sandbox), suffix)
     with _running(progress, environ) as context:
+        if not rebuild:
+            arguments.name_unused(context, "without --rebuild", sandbox=sandbox != "auto")
         subject, root = stage.locate(arguments.optional_path(path), arguments.optional_path(project))
         verdicts = _announced(stage.verify(subject, root, request, context), context)
     return results.VerifyResult(path=subject, verdicts=verdicts)
 
 
+@arguments.none_empty
 def resolve(
     queries: str | Sequence[str], *, progress: Progress | None = None, environ: Environ | None = None
 ) -> results.ResolveResult:
@@ -270,6 +299,7 @@ def resolve(
     )
 
 
+@arguments.none_empty
 def outdated(
     folder: StrPath = ".", *, progress: Progress | None = None, environ: Environ | None = None
 ) -> results.OutdatedResult:
@@ -288,6 +318,7 @@ def outdated(
     )
 
 
+@arguments.none_empty
 def diff(
     first: StrPath, second: StrPath, *, progress: Progress | None = None, environ: Environ | None = None
 ) -> results.Differences:
@@ -299,6 +330,7 @@ def diff(
     return results.Differences(version_changes=tuple(compared.moves), other_changes=tuple(compared.changes))
 
 
+@arguments.none_empty
 def audit(
     path: StrPath = ".",
     *,
@@ -319,6 +351,7 @@ def audit(
     with _running(progress, environ) as context:
         go_mod = stage.go_mod_in(Path(path))
         if not fix and not diff:
+            arguments.name_unused(context, "without --fix or --diff", sibling=siblings)
             found = stage.audit(go_mod, context, offline=offline)
             return results.AuditResult(path=go_mod, findings=tuple(found.findings), not_checked=found.left_out)
         from pipeline.stages.audit.fix import fix as remove_replaces
@@ -329,6 +362,7 @@ def audit(
     return results.AuditResult(path=go_mod, findings=tuple(fixed.findings), removed=fixed.removed, diff=fixed.diff)
 
 
+@arguments.none_empty
 def scan(
     folder: StrPath = ".",
     *,
@@ -353,11 +387,15 @@ def scan(
     with _running(progress, environ) as context:
         location = database.locate(arguments.optional_text(db), context.environ)
         request = stage.Request(location, arguments.several(ids), reachability, Options(arguments.sandbox(sandbox)))
+        if not reachability:
+            arguments.name_unused(context, "with --no-reachability", sandbox=sandbox != "auto")
         if stage.is_of_release(Path(folder), fix=fix):
+            lock_file = layout.LOCK
             with context.cache.held():
                 outcome = Fixed.nothing(stage.of_release(Path(folder), request, context, planned))
         else:
             with _locked(folder, context) as locked:
+                lock_file = locked.project.lock_name
                 if fix:
                     outcome = raise_and_relock(locked, request, context, planned)
                 else:
@@ -368,6 +406,7 @@ def scan(
         version_changes=tuple(outcome.moved.moves),
         other_changes=tuple(outcome.moved.changes),
         lock=found.lock,
+        lock_file=lock_file,
         vulnerabilities=tuple(found.exposures),
         notes=(*found.notes, *outcome.unfixable),
         database_modified=found.database.modified,
@@ -376,6 +415,7 @@ def scan(
     )
 
 
+@arguments.none_empty
 def doctor(
     folder: StrPath = ".", *, offline: bool = False, progress: Progress | None = None, environ: Environ | None = None
 ) -> results.Report:
@@ -388,6 +428,7 @@ def doctor(
         )
 
 
+@arguments.none_empty
 def cache(
     *,
     prune: bool = False,
@@ -405,6 +446,8 @@ def cache(
     with _running(progress, environ) as context:
         if prune:
             stage.prune(context, unused, docker=docker)
+        else:
+            arguments.name_unused(context, "without --prune", unused=unused is not None)
         return results.CacheResult(path=context.cache.root, sizes=MappingProxyType(stage.sizes(context, docker=docker)))
 
 
@@ -413,6 +456,8 @@ def _running(progress: Progress | None, environ: Environ | None) -> Iterator[Con
     """The context of one call. A failure of the system inside the block becomes our error."""
     variables = dict(os.environ if environ is None else environ)
     events = CallbackEvents(progress) if progress else Events()
+    for name in environment.OURS:
+        environment.setting(variables, name)
     try:
         yield Context(variables, Cache.locate(variables), events)
     except BrokenPipeError:

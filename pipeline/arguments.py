@@ -1,9 +1,12 @@
 """Checks of what a caller of `pipeline.api` passes."""
 
+import functools
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
+from pipeline.core.context import Context
 from pipeline.core.errors import InputError
 from pipeline.go.compiler import PLATFORMS
 from pipeline.sandbox import choice
@@ -11,6 +14,39 @@ from pipeline.sandbox import choice
 SANDBOXES = ("auto", *choice.NAMES)
 
 StrPath = str | os.PathLike[str]
+
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+
+def none_empty(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Refuses an empty value for any parameter. It is most often an unset variable, so it never means the default."""
+
+    @functools.wraps(function)
+    def checked(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        by_position = zip(function.__code__.co_varnames, args, strict=False)
+        for name, value in (*by_position, *kwargs.items()):
+            if name != "environ" and _is_empty(value):
+                raise InputError(f"`{name}` was given an empty value", hint="give it one, or leave it out")
+        return function(*args, **kwargs)
+
+    return checked
+
+
+def _is_empty(value: object) -> bool:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return any(map(_is_empty, value))
+    return isinstance(value, str) and not value.strip()
+
+
+def name_unused(context: Context, why: str, **options: object) -> None:
+    """Warns of each of these options that was given, and that means nothing in this call."""
+    for name, is_given in options.items():
+        if is_given:
+            context.events.warn(f"--{name.replace('_', '-')} is not used {why}")
 
 
 def at_most_one(**modes: object) -> None:
@@ -37,6 +73,14 @@ def folder(name: StrPath) -> Path:
     if not Path(name).is_dir():
         raise InputError(f"{os.fspath(name)} is not a folder", hint="check the path")
     return Path(name).resolve()
+
+
+def output_folder(name: StrPath | None) -> Path | None:
+    """Absolute, and with a link at its end left for the owner's check to see."""
+    if name is None:
+        return None
+    path = Path(name).absolute()
+    return path.resolve() if path.name == ".." else path.parent.resolve() / path.name
 
 
 def optional_path(name: StrPath | None) -> Path | None:

@@ -30,13 +30,14 @@ MOVED = {
     },
     "artifacts.image": {"*": "oci.image"},
     "artifacts.keys": {"*": "signing.keys"},
-    "artifacts.licenses": {"*": "sbom.licenses"},
+    "artifacts.licenses": {"*": "sbom.licenses", "of_modules": ":_licenses_of_modules"},
     "artifacts.oci": {"*": "oci.documents"},
     "artifacts.osv": {"*": "vulnerabilities.osv", "STDLIB": "go.modpath"},
     "artifacts.registry": {"*": "oci.registry"},
     "artifacts.sbom": {
         "*": "sbom.components",
         "claims": "sbom.claims",
+        "components": ":_components",
         "cyclonedx": "sbom.cyclonedx:dump",
         "spdx": "sbom.spdx:dump",
     },
@@ -47,7 +48,7 @@ MOVED = {
     "cli.render": {"moves": "cli.render:version_changes", "comparison": ":_render_comparison"},
     "kubernetes.api": {"*": "testcluster.client"},
     "kubernetes.controlplane": {"*": "testcluster.controlplane", "start": ":_start_control_plane"},
-    "stages.assembly": {"*": "building.assembly"},
+    "stages.assembly": {"*": "building.assembly", "listing_file": "building.ownership"},
     "stages.audit_fix": {"*": "stages.audit.fix"},
     "stages.build": {"*": "building.compiling", "record": "building.recorded"},
     "stages.bundle": {"write": "stages.vendor:write_bundle", "build_from": "stages.build:from_bundle"},
@@ -77,6 +78,8 @@ MOVED = {
         "scan_project": ":_scan_project",
         "scan_release": ":_scan_release",
         "gate": ":_gate",
+        "subjects_of": ":_subjects_of",
+        "match": ":_match",
     },
     "stages.scan_fix": {"*": "stages.scan.fix", "fix": ":_fix"},
     "stages.vendor": {"prepare": "building.vendoring"},
@@ -166,6 +169,18 @@ def _departures(info: Any, name: str, tree: Any) -> Any:
     return _load("building.inspection").differences(info, name, tree.lock, tree.compiled)
 
 
+def _components(linked: Any, lock: Any, licenses: Any) -> Any:
+    program = _load("stages.scan.evidence").linking_everything(lock)
+    program.main_module = ""
+    program.modules = {path: program.modules[path] for path in linked}
+    return list(_load("sbom.components").by_import_path(program, lock, {}, licenses).values())
+
+
+def _licenses_of_modules(tree: Any) -> Any:
+    by_module = _load("sbom.licensefiles").of_vendor(tree)
+    return {path: {f"{path}/{name}": text for name, text in texts.items()} for path, texts in by_module.items()}
+
+
 def _outdated(locked: Any, context: Any) -> Any:
     return _load("stages.outdated").look_for_updates(locked, context, _planner())
 
@@ -182,7 +197,22 @@ def _release(locked: Any, request: Any, context: Any) -> Any:
 
 
 def _scan(recipe: Any, lock: Any, platforms: Any, tree: Any, request: Any, context: Any) -> Any:
-    return _load("stages.scan").of_lock(recipe, lock, platforms, tree, request, context, _planner())
+    scan = _load("stages.scan")
+    target = scan.Target(recipe, lock, scan.evidence.of_nothing_built(lock, platforms), tree)
+    return scan.examine(target, request, context, _planner())
+
+
+def _subjects_of(lock: Any, platforms: Any) -> Any:
+    program = _load("stages.scan.evidence").linking_everything(lock)
+    if set(platforms) <= set(lock.source.platforms):
+        program.modules = {path: module for path, module in program.modules.items() if lock.module[path].linked}
+    subjects = _load("vulnerabilities.matching").subjects_in([program], lock.module)
+    return {name: candidates[0] for name, candidates in subjects.items()}
+
+
+def _match(advisory: Any, subjects: Any, platforms: Any) -> Any:
+    as_lists = {name: [subject] for name, subject in subjects.items()}
+    return (found for _, found in _load("vulnerabilities.matching").matches(advisory, as_lists, platforms))
 
 
 def _scan_project(locked: Any, request: Any, context: Any) -> Any:

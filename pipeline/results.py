@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from pipeline.artifacts.dist import Binary
 from pipeline.core.report import Finding, Verdict
-from pipeline.project import layout
 from pipeline.project.changes import Change, VersionChange
 from pipeline.project.lock import Lock
 from pipeline.vulnerabilities.vulnerability import Vulnerability
@@ -105,6 +104,7 @@ class ScanResult(Differences, frozen=True, kw_only=True):
     """Its findings are one for each vulnerability, then the notes. Its changes are those that `fix=True` made."""
 
     lock: Lock
+    lock_file: str  # its path in the project
     vulnerabilities: tuple[Vulnerability, ...]
     notes: tuple[Finding, ...]
     database_modified: datetime
@@ -114,7 +114,7 @@ class ScanResult(Differences, frozen=True, kw_only=True):
     def sarif(self) -> str:
         from pipeline.vulnerabilities import sarif
 
-        return sarif.dump(self.vulnerabilities, layout.LOCK).decode()
+        return sarif.dump(self.vulnerabilities, self.lock_file).decode()
 
     def openvex(self) -> str:
         from pipeline.vulnerabilities import openvex

@@ -49,7 +49,7 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with: {pattern: dist-*, path: build/jobs}
       - run: ./nox -s build -- --merge build/jobs/*
-      - run: ./nox -s verify -- --rebuild
+      - run: ./nox -s verify -- --rebuild --suffix "$TAG"
 
   release:
     needs: rebuild

@@ -20,7 +20,7 @@ from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import listed, read_text
 from pipeline.go import modfile
 from pipeline.go.toolchain import Toolchain
-from pipeline.project import freshness, layout, patches, recipe
+from pipeline.project import consistency, freshness, patches, recipe
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
 from pipeline.project.source import Source
@@ -64,9 +64,9 @@ def write(target: IO[bytes], project: Project, tree: Tree, toolchain: Toolchain 
 
 def _project_files(project: Project, *, with_record: bool) -> dict[str, Member]:
     """Text is stored with LF line ends, so that every checkout gives the same bundle."""
-    texts = [recipe.FILE_NAME, layout.LOCK]
-    if with_record and (project.root / layout.RECORDED_SUMS).exists():
-        texts.append(layout.RECORDED_SUMS)
+    texts = [recipe.FILE_NAME, project.lock_name]
+    if with_record and (project.root / project.recorded_sums_name).exists():
+        texts.append(project.recorded_sums_name)
     members = {name: Member(read_text(project.root / name).encode()) for name in texts}
     members |= {patch.file: Member(patches.content(project.file(patch.file))) for patch in project.recipe.patch}
     members |= {name: Member(project.file(name)) for name in project.recipe.image.files.values()}
@@ -75,6 +75,17 @@ def _project_files(project: Project, *, with_record: bool) -> dict[str, Member]:
 
 def _hash_of(member: Member) -> str:
     return hash_file(member.content) if isinstance(member.content, Path) else sha256(member.content)
+
+
+def is_bundle(path: Path) -> bool:
+    """Whether a file begins as one of ours with a toolchain does. A release's inputs.tar is none."""
+    try:
+        with path.open("rb") as file, archive.open_tar(file, path.name) as entries:
+            for name, content in entries:
+                return name == _MANIFEST and bool(_parse_manifest(content, path.name).toolchain_host)
+    except (InputError, VerificationError):
+        pass
+    return False
 
 
 def read(path: Path, folder: Path, *, whole: bool = True) -> Bundle:
@@ -90,9 +101,12 @@ def read(path: Path, folder: Path, *, whole: bool = True) -> Bundle:
     if not lock:
         raise InputError(f"{path.name} holds no lock", hint=_HINT)
     faults = list(_departures_from_lock(project, lock, folder / "module", below(found, "module/vendor")))
+    if not faults:
+        module = modfile.read(folder / "module/go.mod")
+        faults += consistency.contradictions(project, lock, module, folder / "module")
     if faults:
         raise VerificationError(f"{path.name} does not match its own lock: {listed(faults)}", hint=_HINT)
-    source = Source(folder / "module", modfile.read(folder / "module/go.mod"))
+    source = Source(folder / "module", module)
     source.add(program.package for program in lock.program.values())
     tree = Tree(lock.with_suffix(manifest.suffix), folder / "module", source.listing(), below(found, "module"))
     return Bundle(project, tree, manifest.toolchain_host)
@@ -110,12 +124,14 @@ def _departures_from_lock(project: Project, lock: Lock, module: Path, vendored: 
 def _unpack(path: Path, folder: Path, *, whole: bool) -> tuple[Listing, _Manifest]:
     if not path.is_file():
         raise InputError(f"{path} is not a file", hint="check the path")
+    if path.stat().st_size > limits.ARCHIVE_BYTES:
+        raise InputError(f"{path.name} is larger than {limits.human_size(limits.ARCHIVE_BYTES)}", hint=_HINT)
     found: Listing = {}
     manifest = None
     with path.open("rb") as file, archive.open_tar(file, path.name) as entries:
         for name, content in entries:
             if name == _MANIFEST:
-                manifest = _parse_manifest(content.read(4 * limits.TEXT_BYTES), path.name)
+                manifest = _parse_manifest(content, path.name)
             elif whole or not name.startswith("module/vendor/"):
                 archive.unpack_entry(content, folder / name)
                 found[name] = hash_file(folder / name)
@@ -126,7 +142,8 @@ def _unpack(path: Path, folder: Path, *, whole: bool) -> tuple[Listing, _Manifes
     return found, manifest
 
 
-def _parse_manifest(data: bytes, name: str) -> _Manifest:
+def _parse_manifest(content: IO[bytes], name: str) -> _Manifest:
+    data = content.read(4 * limits.TEXT_BYTES)
     found = parse_json(data, _Format, f"{_MANIFEST} in {name}").format
     if found > FORMAT:
         reason = f"{name} has format {found}, and this schedforge reads up to {FORMAT}"

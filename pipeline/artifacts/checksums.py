@@ -38,6 +38,18 @@ def read(path: Path) -> Checksums:
     return parse(read_text(path), path.name)
 
 
+def is_named_as_one(name: str) -> bool:
+    return bool(re.search(r"(?i)sums?\b|\.sha(256|512)", name))
+
+
+def names_inputs(path: Path) -> bool:
+    """Whether a file is one that `build` wrote, however damaged."""
+    try:
+        return bool(_INPUTS.search(read_text(path)))
+    except InputError:
+        return False
+
+
 def parse(text: str, file_name: str) -> Checksums:
     hashes: dict[str, str] = {}
     length = 0
@@ -99,6 +111,10 @@ def compare(checksums: Checksums, found: Mapping[str, str]) -> list[Verdict]:
         else:
             verdicts.append(Verdict("checksum", "ok", name))
     return verdicts
+
+
+def litter(name: str) -> Verdict:
+    return Verdict("checksum", "not checked", f"{name} was left by a file manager, and is no part of what was built")
 
 
 def unlisted(name: str) -> Verdict:

@@ -1,21 +1,31 @@
 """dist/: the binaries, their SHA256SUMS, and build.json, which says what they were built from and where."""
 
+import re
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from pipeline.artifacts import checksums
-from pipeline.core import files
-from pipeline.core.digests import hash_file
+from pipeline.artifacts.checksums import Checksums
+from pipeline.core import files, ownership
+from pipeline.core.digests import differences, hash_file
 from pipeline.core.documents import dump_json, parse_json
 from pipeline.core.errors import InputError, VerificationError
-from pipeline.core.text import read_bytes
+from pipeline.core.text import listed, read_bytes
+from pipeline.go import buildinfo
+from pipeline.go.compiler import PLATFORMS
+from pipeline.project.layout import elsewhere
 from pipeline.project.recipe import PROGRAM_NAME
+from pipeline.project.tree import parse_build_id
 
 RECORD = "build.json"
+NAME = rf"linux-[a-z0-9]+/{PROGRAM_NAME}"
+"""Of a binary, within the folder."""
+
+_ELSEWHERE = f"{elsewhere('dist')}, or for one build with --output"
 
 
 class Binary(Struct, frozen=True):
@@ -28,7 +38,7 @@ class Binary(Struct, frozen=True):
 class Dist(Struct):
     inputs: str
     suffix: str
-    binaries: dict[Annotated[str, Meta(pattern=rf"^linux-[a-z0-9]+/{PROGRAM_NAME}\Z")], Binary] = {}
+    binaries: dict[Annotated[str, Meta(pattern=rf"^{NAME}\Z")], Binary] = {}
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -63,21 +73,97 @@ def read_if_usable(folder: Path) -> Dist | None:
         return None
 
 
+def platforms_of(names: Iterable[str]) -> list[str]:
+    """Those that we build for, among the platforms of these binaries."""
+    named = {split_name(name)[0] for name in names}
+    return [platform for platform in PLATFORMS if platform in named]
+
+
+def present(folder: Path, programs: Collection[str]) -> list[str]:
+    """The binaries of these programs that are in the folder, whatever its records say."""
+    return [name for name in names_of(PLATFORMS, programs) if (folder / name).is_file()]
+
+
+def disagreements(record: Dist, sums: Checksums) -> Iterator[str]:
+    """build.json and SHA256SUMS say the same twice, so that an edit to one of them shows."""
+    if record.inputs != sums.inputs:
+        yield f"{RECORD} and {checksums.FILE_NAME} name different inputs"
+    differing = [change.path for change in differences(sums.hashes, record.hashes)]
+    if differing:
+        yield f"{RECORD} and {checksums.FILE_NAME} disagree on {listed(differing)}"
+
+
+def read_if_consistent(folder: Path) -> Dist | None:
+    """The record, if SHA256SUMS says the same."""
+    record, sums = read_if_usable(folder), _sums_if_usable(folder)
+    if record and sums and not any(disagreements(record, sums)):
+        return record
+    return None
+
+
+def _sums_if_usable(folder: Path) -> Checksums | None:
+    try:
+        return checksums.read(folder / checksums.FILE_NAME)
+    except InputError:
+        return None
+
+
+def require_room(folder: Path, names: Iterable[str]) -> None:
+    """Refuses to write these binaries and their records over anything else. Other files in the folder are left be."""
+    records = (RECORD, checksums.FILE_NAME)
+    targets = (*records, *names)
+    in_the_way = [path for name in targets for path in ownership.blocking_file(folder.parent, f"{folder.name}/{name}")]
+    ownership.refuse(in_the_way, _ELSEWHERE)
+    ours = _on_record(folder)
+    unrecorded = [folder / name for name in targets if name not in ours and (folder / name).exists()]
+    ownership.refuse([path for path in unrecorded if not _was_built_by_us(path)], _ELSEWHERE)
+
+
+def _on_record(folder: Path) -> set[str]:
+    """The names that our records in the folder vouch for. One record that is whole vouches for a damaged other."""
+    record, sums = read_if_usable(folder), _sums_if_usable(folder)
+    ours = set()
+    if record:
+        ours |= {RECORD, *record.binaries}
+        if not sums or all(re.fullmatch(NAME, name) for name in sums.hashes):
+            ours.add(checksums.FILE_NAME)
+    if checksums.names_inputs(folder / checksums.FILE_NAME):
+        ours |= {RECORD, checksums.FILE_NAME}
+        ours.update(sums.hashes if sums else ())
+    return ours
+
+
+def _was_built_by_us(path: Path) -> bool:
+    try:
+        return bool(parse_build_id(buildinfo.read(path).build_id))
+    except InputError:
+        return False
+
+
 def write(folder: Path, dist: Dist) -> None:
     """Binaries of the record that this one replaces are removed first, so that none is left unlisted."""
     if earlier := read_if_usable(folder):
         for name in earlier.binaries.keys() - dist.binaries.keys():
-            (folder / name).unlink(missing_ok=True)
+            is_plain = (folder / name).is_file() and not any(ownership.blocking_file(folder, name))
+            if is_plain and _was_built_by_us(folder / name):
+                (folder / name).unlink()
     sums = checksums.dump(dist.hashes, dist.inputs)
     files.write_together({folder / checksums.FILE_NAME: sums, folder / RECORD: dump_json(dist)})
 
 
+def _read_job(folder: Path) -> Dist:
+    record = read(folder)
+    for fault in disagreements(record, checksums.read(folder / checksums.FILE_NAME)):
+        raise VerificationError(f"in {folder}, {fault}", hint="copy that folder again")
+    return record
+
+
 def merge(sources: Sequence[Path], target: Path) -> Dist:
     """Joins what other jobs built. What `target` holds stays if it has the same inputs."""
-    records = {source: read(source) for source in sources}
+    records = {source: _read_job(source) for source in sources}
     first = records[sources[0]]
     merged = Dist(first.inputs, first.suffix)
-    own = read_if_usable(target)
+    own = read_if_consistent(target)
     if own and own.inputs == merged.inputs:
         records = {target: own} | records
     origins: dict[str, Path] = {}
@@ -96,6 +182,7 @@ def merge(sources: Sequence[Path], target: Path) -> Dist:
                     hint="run `schedforge diff` on the two",
                 )
             origins.setdefault(name, source)
+    require_room(target, origins)
     for name, source in origins.items():
         with files.replacing(target / name, executable=True) as copy, (source / name).open("rb") as original:
             shutil.copyfileobj(original, copy)

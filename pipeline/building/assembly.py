@@ -9,6 +9,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from pipeline.building import ownership
 from pipeline.core import files
 from pipeline.core.digests import Listing, format_listing, remember, sha256
 from pipeline.core.errors import InputError
@@ -22,10 +23,6 @@ from pipeline.project.patches import Patched
 from pipeline.project.source import Source
 
 _IMPORTS = "schedforge_imports.go"
-
-
-def listing_file(project: Project) -> Path:
-    return project.module.with_name("vendor.sha256")
 
 
 def make_stub(scratch: Path, project: Project, go_mod: str, go_sum: bytes) -> Path:
@@ -75,16 +72,24 @@ def vendor_into(stub: Path, go: Go, project: Project, imports: Collection[str]) 
 
 
 def install_vendor(project: Project, vendor: Path, listing: Listing, memo: Path | None = None) -> None:
-    """Moves a tree that was just hashed into build/module/. With `memo`, the next verb need not hash it again."""
+    """Moves a tree that was just hashed into build/module/. With `memo`, the next verb need not hash it again.
+
+    All that the module holds must be known to be ours.
+    """
     if memo:
         remember(vendor, listing, memo, prefix="vendor/")
-    # The listing goes first and comes last, so that it never describes another tree.
-    listing_file(project).unlink(missing_ok=True)
+    module = project.module
+    own = [name for name, _ in files.walk(module, skip=["vendor"])]
+    ownership.record_names(project, {*own, "go.mod"})
     # The go.mod keeps a module that contains build/ from seeing these files as its own.
-    project.module.mkdir(exist_ok=True)
-    (project.module / "go.mod").touch()
-    files.replace_folder(vendor, project.module / "vendor")
-    files.write_atomically(listing_file(project), format_listing(listing))
+    module.mkdir(exist_ok=True)
+    (module / "go.mod").touch()
+    # The listing changes while there is no tree, so that it never describes another.
+    with files.scratch(module.parent) as trash:
+        if (module / "vendor").exists():
+            (module / "vendor").rename(trash / "old")
+        files.write_atomically(ownership.listing_file(project), format_listing(listing))
+        vendor.rename(module / "vendor")
 
 
 def own_files(project: Project, source: Source) -> dict[str, bytes]:
@@ -97,9 +102,9 @@ def own_files(project: Project, source: Source) -> dict[str, bytes]:
 def synchronise(folder: Path, wanted: Mapping[str, bytes], present: Listing) -> None:
     """Makes the files outside vendor/ exactly `wanted`, given the listing of those that are there."""
     for name in present.keys() - wanted.keys():
-        files.remove(folder / name)
+        (folder / name).unlink()
     for name, content in wanted.items():
         if present.get(name) != sha256(content):
-            files.remove(folder / name)
+            files.remove(folder / name)  # it may be a folder that has just been emptied
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)

@@ -53,11 +53,10 @@ def _facts(path: Path) -> dict[str, dict[str, str]]:
         "vendored code": stamps.pop("vendor", "unknown"),
         "main package": info.package,
     }
-    is_stripped = ".symtab" not in sections
     return {
         "toolchain": {"go": info.go},
         "module": {name: _version_of(module) for name, module in info.modules.items()},
-        "flag": info.settings | {"stripped": str(is_stripped).lower()},
+        "flag": info.settings | {"stripped": str(info.is_stripped).lower()},
         "stamp": stamps,
         "source": source,
         "section": sections,

@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from pipeline.artifacts import dist
 from pipeline.artifacts.dist import Binary, Dist
-from pipeline.core import files, machine
+from pipeline.building import inspection, vendoring
+from pipeline.core import files, machine, ownership
 from pipeline.core.context import Context
 from pipeline.core.digests import hash_file, hash_tree
 from pipeline.core.text import counted
 from pipeline.go import modpath, toolchain
 from pipeline.go.compiler import CompileError, Compiler
 from pipeline.go.toolchain import Toolchain
+from pipeline.project.freshness import Locked
+from pipeline.project.layout import elsewhere
 from pipeline.project.lock import Lock
 from pipeline.project.tree import Tree
 from pipeline.sandbox import choice
@@ -46,11 +49,15 @@ def native_platform() -> str:
 
 def platforms_at_hand(tree: Tree, folder: Path) -> list[str]:
     """This machine's platform, and those that are already built from these inputs."""
-    platforms = [native_platform()]
     earlier = dist.read_if_usable(folder)
-    if earlier and earlier.inputs == tree.inputs:
-        platforms += [dist.split_name(name)[0] for name in earlier.binaries]
-    return platforms
+    built = list(earlier.binaries) if earlier and earlier.inputs == tree.inputs else []
+    built += [name for name in dist.present(folder, tree.lock.program) if _is_of(tree, folder, name)]
+    return [native_platform(), *dist.platforms_of(built)]
+
+
+def _is_of(tree: Tree, folder: Path, name: str) -> bool:
+    """Whether the binary itself says that it has these inputs."""
+    return not inspection.against_lock(folder / name, name, tree).failed
 
 
 def open_compiler(tree: Tree, context: Context, options: Options) -> Compiler:
@@ -79,10 +86,28 @@ def _choose_sandbox(lock: Lock, context: Context, options: Options) -> Sandbox:
     return sandbox
 
 
+def require_room(locked: Locked, folder: Path, platforms: Sequence[str]) -> None:
+    """Fetching Go and vendoring can take minutes, and what stands in the way of a build is known before."""
+    project = locked.project
+    if folder == project.dist:
+        ownership.refuse(ownership.blocking_folder(project.root, project.recipe.folders.dist), elsewhere("dist"))
+    dist.require_room(folder, dist.names_of(platforms, locked.lock.program))
+
+
+def build_project(
+    locked: Locked, folder: Path, platforms: Sequence[str], suffix: str | None, context: Context, options: Options
+) -> tuple[Tree, Built]:
+    """Vendors and builds. With no `platforms`, for those at hand."""
+    require_room(locked, folder, platforms or [native_platform()])
+    tree = vendoring.prepare(locked, context, reread=options.reread, pinned=options.toolchain).with_suffix(suffix)
+    return tree, build(tree, folder, platforms or platforms_at_hand(tree, folder), context, options)
+
+
 def build(tree: Tree, folder: Path, platforms: Sequence[str], context: Context, options: Options) -> Built:
     """Compiles each program for each platform, unless `folder` already holds that binary."""
     lock = tree.lock
     names = dist.names_of(platforms, lock.program)
+    dist.require_room(folder, names)
     files.sweep(folder)
     record = Dist(tree.inputs, lock.source.suffix, _still_good(tree, folder, context, options))
     reusable = {name for name, binary in record.binaries.items() if binary.sandbox in options.allowed_sandboxes}
@@ -106,11 +131,11 @@ def build(tree: Tree, folder: Path, platforms: Sequence[str], context: Context, 
 
 def _still_good(tree: Tree, folder: Path, context: Context, options: Options) -> dict[str, Binary]:
     """The binaries in `folder` that have these inputs and a locked toolchain, and are as they were built."""
-    earlier = dist.read_if_usable(folder)
+    earlier = dist.read_if_consistent(folder)
     if not earlier or earlier.inputs != tree.inputs:
         return {}
     memo = None if options.reread else context.cache.memo(folder)
-    found = hash_tree(folder, memo=memo)
+    found = hash_tree(folder, skip=_other_folders(folder), memo=memo)
     locked_toolchains = {entry.h1 for entry in tree.lock.go.toolchain.values()}
     good = {}
     for name, binary in earlier.binaries.items():
@@ -118,9 +143,14 @@ def _still_good(tree: Tree, folder: Path, context: Context, options: Options) ->
             continue
         if found[name] != binary.sha256:
             context.events.warn(f"{folder.name}/{name} was changed after it was built, and is not kept")
-        elif binary.toolchain in locked_toolchains:
+        elif binary.toolchain in locked_toolchains and _is_of(tree, folder, name):
             good[name] = binary
     return good
+
+
+def _other_folders(folder: Path) -> list[str]:
+    """dist/ may be shared with other tools, whose output is not worth hashing."""
+    return [entry.name for entry in folder.iterdir() if not entry.name.startswith("linux-")]
 
 
 def _toolchain_is_altered(lock: Lock, context: Context, options: Options) -> bool:

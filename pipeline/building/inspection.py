@@ -43,9 +43,15 @@ def differences(info: BuildInfo, name: str, lock: Lock, compiled: Listing) -> It
         yield "the lock has no such program"
         return
     found = _facts(info)
-    for key, value in _wanted_facts(lock, compiled, platform, program).items():
+    wanted = _wanted_facts(lock, compiled, platform, program)
+    for key, value in wanted.items():
         if found.get(key, "") != value:
             yield f"{key} is {found.get(key) or 'not set'}, not {value or 'unset'}"
+    for key, value in info.settings.items():
+        if key.startswith("-") and key not in wanted:
+            yield f"it was built with {key}={value}"
+    if info.is_stripped != lock.flags.strip:
+        yield "it is stripped" if info.is_stripped else "it is not stripped"
     for path, linked in info.modules.items():
         module = lock.module.get(path)
         if not module:
@@ -74,6 +80,8 @@ def _wanted_facts(lock: Lock, compiled: Listing, platform: str, program: str) ->
         "the main package": lock.program[program].package,
         **flags.target(platform),
         "CGO_ENABLED": "0",
+        "-buildmode": "exe",
+        "-compiler": "gc",
         "-trimpath": "true",
         "GOEXPERIMENT": "",
         "GOFIPS140": "" if flags.fips == "off" else flags.fips,

@@ -8,10 +8,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from pipeline.building import assembly
+from pipeline.building import assembly, ownership
 from pipeline.core import files
 from pipeline.core.context import Context
-from pipeline.core.digests import Listing, format_listing
+from pipeline.core.digests import Listing
 from pipeline.core.report import Finding
 from pipeline.kubernetes import scheduler
 from pipeline.project.changes import Comparison
@@ -52,11 +52,14 @@ def commit(
     """
     written = files.write_together({**(also or {}), **plan.contents})
     _remove_obsolete_generated_files(project, plan)
-    listing_file = assembly.listing_file(project)
-    is_installed = listing_file.exists() and listing_file.read_bytes() == format_listing(plan.listing)
-    if not is_installed:
+    if not is_installed(project, plan):
         assembly.install_vendor(project, plan.vendor, plan.listing, memo)
     return Relocked(plan.lock, plan.moved, plan.findings, written)
+
+
+def is_installed(project: Project, plan: Plan) -> bool:
+    """Whether build/module/ was given this plan's vendor tree before."""
+    return (project.module / "vendor").is_dir() and ownership.installed_listing(project) == plan.listing
 
 
 def _remove_obsolete_generated_files(project: Project, plan: Plan) -> None:

@@ -5,46 +5,57 @@ from pathlib import Path
 
 from pipeline.artifacts import checksums
 from pipeline.building.compiling import Built
-from pipeline.core import files
+from pipeline.core import files, ownership
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.report import Verdict
 from pipeline.core.text import listed
-from pipeline.project.layout import RECORDED_SUMS
+from pipeline.project.layout import RECORDED_SUMS, elsewhere
 
 
-def record(built: Built, root: Path) -> None:
-    """Notes the digests, beside those of other platforms that have the same inputs."""
+def require_room(root: Path, name: str) -> None:
+    """Ours begins with the digest of the inputs. It is asked before the build."""
+    ownership.refuse(ownership.blocking_file(root, name), elsewhere("lockfiles"))
+    path = root / name
+    if path.exists() and path.stat().st_size and not checksums.names_inputs(path):
+        ownership.refuse([path], elsewhere("lockfiles"))
+
+
+def record(built: Built, root: Path, name: str = RECORDED_SUMS) -> None:
+    """Notes the digests in the file `name`, beside those of other platforms that have the same inputs."""
+    require_room(root, name)
     try:
-        kept = _recorded_for(built.dist.inputs, root)
+        kept = _recorded_for(built.dist.inputs, root / name)
     except InputError:
         kept = {}
-    differing = [name for name, digest in built.dist.hashes.items() if kept.get(name, digest) != digest]
+    differing = [binary for binary, digest in built.dist.hashes.items() if kept.get(binary, digest) != digest]
     if differing:
         raise VerificationError(
-            f"{RECORDED_SUMS} has another digest of {listed(differing)} for the same inputs",
+            f"{name} has another digest of {listed(differing)} for the same inputs",
             hint="`schedforge verify --rebuild` shows which is right; if it is this one, delete that line",
         )
-    files.write_atomically(root / RECORDED_SUMS, checksums.dump(kept | built.dist.hashes, built.dist.inputs))
+    files.write_atomically(root / name, checksums.dump(kept | built.dist.hashes, built.dist.inputs))
 
 
-def against_record(root: Path, inputs: str | None, hashes: Mapping[str, str]) -> list[Verdict]:
+def against_record(
+    root: Path, inputs: str | None, hashes: Mapping[str, str], name: str = RECORDED_SUMS
+) -> list[Verdict]:
     """One verdict for each binary."""
-    recorded = _recorded_for(inputs, root)
-    return [_compare(name, digest, recorded.get(name)) for name, digest in hashes.items()]
+    recorded = _recorded_for(inputs, root / name)
+    return [_compare(binary, digest, recorded.get(binary), name) for binary, digest in hashes.items()]
 
 
-def _recorded_for(inputs: str | None, root: Path) -> dict[str, str]:
-    if not (root / RECORDED_SUMS).exists():
+def _recorded_for(inputs: str | None, path: Path) -> dict[str, str]:
+    if not path.exists():
         return {}
-    recorded = checksums.read(root / RECORDED_SUMS)
+    recorded = checksums.read(path)
     return recorded.hashes if inputs and recorded.inputs == inputs else {}
 
 
-def _compare(name: str, digest: str, recorded: str | None) -> Verdict:
+def _compare(binary: str, digest: str, recorded: str | None, name: str) -> Verdict:
     if recorded is None:
-        message = f"{name}: {RECORDED_SUMS} has no digest for these inputs; `build --record` adds one"
+        message = f"{binary}: {name} has no digest for these inputs; `build --record` adds one"
         return Verdict("record", "not recorded", message)
     if recorded != digest:
-        message = f"{name} is {digest[:16]}…, and {RECORDED_SUMS} has {recorded[:16]}… for the same inputs"
+        message = f"{binary} is {digest[:16]}…, and {name} has {recorded[:16]}… for the same inputs"
         return Verdict("record", "failed", message)
-    return Verdict("record", "ok", f"{name} has the digest in {RECORDED_SUMS}")
+    return Verdict("record", "ok", f"{binary} has the digest in {name}")

@@ -1,6 +1,6 @@
 """build/module/: a plain Go module that is what the lock says."""
 
-from pipeline.building import assembly
+from pipeline.building import assembly, ownership
 from pipeline.core import files, machine
 from pipeline.core.context import Context
 from pipeline.core.digests import (
@@ -9,7 +9,6 @@ from pipeline.core.digests import (
     differences,
     format_listing,
     hash_tree,
-    parse_listing,
     sha256,
     tree_digest,
 )
@@ -19,9 +18,12 @@ from pipeline.go import modfile, toolchain
 from pipeline.go.command import Go
 from pipeline.go.toolchain import Toolchain
 from pipeline.project.freshness import Locked
+from pipeline.project.layout import Project
 from pipeline.project.tree import Tree
 
-_RESTORE = "run `schedforge vendor` to restore it; to change a dependency, add a [[patch]]"
+_RESTORE = (
+    "move any added file away, and run `schedforge vendor` to restore the rest; to change a dependency, add a [[patch]]"
+)
 
 
 def prepare(
@@ -32,17 +34,25 @@ def prepare(
     With `reread`, no remembered hash is trusted. `pinned` is a toolchain that the caller has already checked.
     """
     project, lock = locked.project, locked.lock
+    ownership.require_room(project)
     memo = None if reread else context.cache.memo(project.module)
     found = hash_tree(project.module, memo=memo)
     vendored = below(found, "vendor")
-    if tree_digest(vendored) != lock.digests.vendor:
-        _report_edits(locked, vendored, context, repair=repair)
-        vendored = _vendor_afresh(locked, context, pinned)
-    elif not assembly.listing_file(project).exists():
-        files.write_atomically(assembly.listing_file(project), format_listing(vendored))
-    own = assembly.own_files(project, locked.source)
     present = {name: digest for name, digest in found.items() if not name.startswith("vendor/")}
+    if tree_digest(vendored) == lock.digests.vendor:
+        ownership.require_ours_outside_vendor(project, present)
+        if not ownership.listing_file(project).exists():
+            files.write_atomically(ownership.listing_file(project), format_listing(vendored))
+    else:
+        _refuse_edits(locked, vendored, repair=repair)
+        ownership.require_ours(project, found, lock)
+        if edits := edits_since_installed(project, vendored):
+            context.events.warn(f"these edits to the vendor tree are undone: {edits}")
+        vendored = _vendor_afresh(locked, context, pinned)
+    own = assembly.own_files(project, locked.source)
+    ownership.record_names(project, present.keys() | own.keys())
     assembly.synchronise(project.module, own, present)
+    ownership.record_names(project, own)
     return Tree(lock, project.module, locked.compiled, module_listing(own, vendored))
 
 
@@ -54,23 +64,26 @@ def module_listing(own: dict[str, bytes], vendored: Listing) -> Listing:
 
 def locked_listing(locked: Locked) -> Listing | None:
     """The listing beside the tree, if it is the one whose digest the lock holds."""
-    path = assembly.listing_file(locked.project)
-    if not path.exists():
-        return None
-    listing = parse_listing(path.read_bytes().replace(b"\r\n", b"\n"))
+    listing = ownership.installed_listing(locked.project)
     return listing if tree_digest(listing) == locked.lock.digests.vendor else None
 
 
-def _report_edits(locked: Locked, vendored: Listing, context: Context, *, repair: bool) -> None:
+def _refuse_edits(locked: Locked, vendored: Listing, *, repair: bool) -> None:
     """A tree that was made for this lock, and is not the locked one, was edited. One of another lock is just old."""
     expected = locked_listing(locked)
-    if not vendored or not expected:
+    if repair or not vendored or not expected:
         return
-    changes = [f"vendor/{change}" for change in differences(expected, vendored)]
-    reason = f"the vendor tree differs from the lock: {listed(changes)}"
-    if not repair:
-        raise VerificationError(reason, hint=_RESTORE)
-    context.events.warn(reason)
+    raise VerificationError(f"the vendor tree differs from the lock: {_edits(expected, vendored)}", hint=_RESTORE)
+
+
+def edits_since_installed(project: Project, vendored: Listing) -> str:
+    """In words; empty if there are none."""
+    installed = ownership.installed_listing(project)
+    return _edits(installed, vendored) if vendored and installed else ""
+
+
+def _edits(expected: Listing, vendored: Listing) -> str:
+    return listed(f"vendor/{change}" for change in differences(expected, vendored))
 
 
 def _vendor_afresh(locked: Locked, context: Context, pinned: Toolchain | None) -> Listing:

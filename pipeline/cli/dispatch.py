@@ -4,6 +4,7 @@ import argparse
 import gc
 import importlib
 import io
+import itertools
 import os
 import signal
 import sys
@@ -26,6 +27,7 @@ def dispatch(verb: str, summary: str, options: list[str], folder: str) -> int:
     # A CI job is cancelled with SIGTERM, and deserves the same cleaning up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        _refuse_empty(["-C", folder, *options])
         if not Path(folder).is_dir():
             raise api.InputError(f"{folder} is not a folder", hint="check the argument of -C")
         os.chdir(folder)
@@ -41,6 +43,17 @@ def dispatch(verb: str, summary: str, options: list[str], folder: str) -> int:
         print("interrupted", file=sys.stderr, flush=True)
         # All is cleaned up by now. Threads that still wait on the network must not hold up the exit.
         os._exit(128 + signal.SIGINT)
+
+
+def _refuse_empty(words: list[str]) -> None:
+    """An empty word is most often an unset variable. Once parsed as a path, it would be the working directory."""
+    for before, word in itertools.pairwise(words):
+        option, equals, value = word.partition("=")
+        if option.startswith("--") and equals:
+            before, word = option, value
+        if not word.strip():
+            what = f"the value after {before}" if before.startswith("-") else "an argument"
+            raise api.InputError(f"{what} is empty", hint="check that the variable you passed is set, or leave it out")
 
 
 def _report(error: api.PipelineError) -> int:

@@ -3,13 +3,16 @@
 import contextlib
 import fcntl
 import os
+import re
 import shutil
 import stat
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-_SCRATCH_PREFIX = ".partial-"
+from pipeline.core import ownership
+
+SCRATCH_NAME = r"\.partial-[0-9a-f]{12}"
 
 
 @contextlib.contextmanager
@@ -33,7 +36,7 @@ def locked(folder: Path, *, shared: bool = False, waiting: Callable[[], None] | 
 def scratch(parent: Path) -> Iterator[Path]:
     """A temporary folder in `parent`. Those that killed runs left there are removed."""
     parent.mkdir(parents=True, exist_ok=True)
-    folder = parent / f"{_SCRATCH_PREFIX}{os.urandom(6).hex()}"
+    folder = parent / f".partial-{os.urandom(6).hex()}"
     folder.mkdir()
     # A sweeper can take the new folder for an abandoned one until it is locked.
     with contextlib.ExitStack() as held:
@@ -49,9 +52,11 @@ def scratch(parent: Path) -> Iterator[Path]:
 
 def sweep(parent: Path) -> None:
     """Removes the scratch folders in `parent` that no live process holds."""
-    for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
+    for folder in parent.glob(".partial-*"):
+        if not re.fullmatch(SCRATCH_NAME, folder.name):
+            continue
         with contextlib.suppress(OSError):
-            descriptor = os.open(folder, os.O_RDONLY)
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 remove(folder)
@@ -77,6 +82,7 @@ def remove(path: Path) -> None:
 @contextlib.contextmanager
 def replacing(path: Path, *, executable: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block ends without error."""
+    _require_plain_files([path])
     with scratch(path.parent) as folder:
         with (folder / "file").open("wb") as file:
             yield file
@@ -93,6 +99,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 def write_together(contents: Mapping[Path, bytes]) -> list[Path]:
     """Writes every changed file aside before renaming any, in order, so a full disk changes nothing."""
     changed = {path: data for path, data in contents.items() if not path.is_file() or path.read_bytes() != data}
+    _require_plain_files(changed)
     with contextlib.ExitStack() as stack:
         staged = {path: stack.enter_context(scratch(path.parent)) / "file" for path in changed}
         for path, temporary in staged.items():
@@ -105,6 +112,11 @@ def write_together(contents: Mapping[Path, bytes]) -> list[Path]:
         for path, temporary in staged.items():
             temporary.replace(path)
     return list(changed)
+
+
+def _require_plain_files(paths: Iterable[Path]) -> None:
+    """A rename would put our file in the place of a link, and the link would be lost."""
+    ownership.refuse(filter(ownership.is_no_plain_file, paths), "put a plain file in its place")
 
 
 def replace_folder(new: Path, target: Path) -> None:

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import requests
 from requests.adapters import HTTPAdapter
 
-from pipeline.core import limits
+from pipeline.core import environment, limits
 from pipeline.core.errors import InputError, MachineError
 from pipeline.core.process import deadline
 from pipeline.core.text import redact
@@ -235,7 +235,7 @@ def _system_authorities() -> str | bool:
 
 
 def _timeout(environ: Mapping[str, str]) -> float:
-    setting = environ.get("SCHEDFORGE_HTTP_TIMEOUT") or "30"
+    setting = environment.setting(environ, "SCHEDFORGE_HTTP_TIMEOUT") or "30"
     with contextlib.suppress(ValueError):
         seconds = float(setting)
         if 0 < seconds <= 3600:

@@ -27,6 +27,7 @@ class BuildInfo(Struct):
     modules: dict[str, LinkedModule] = {}  # without the main module, unless it is a dependency's own program
     settings: dict[str, str] = {}
     build_id: str = ""
+    is_stripped: bool = True
 
 
 def read(path: Path) -> BuildInfo:
@@ -41,7 +42,7 @@ def parse(binary: elf.Elf) -> BuildInfo:
         raise ValueError("it holds no build info")
     version, rest = _string(section[32:])
     text, _ = _string(rest)
-    info = BuildInfo(go=version.decode().removeprefix("go"))
+    info = BuildInfo(go=version.decode().removeprefix("go"), is_stripped=".symtab" not in binary.sections)
     # A 16-byte sentinel stands on each side of the text.
     text = text[16:-16]
     if text.endswith(b"\n"):

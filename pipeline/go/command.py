@@ -8,59 +8,13 @@ from typing import Any, NamedTuple
 
 from pipeline.core import process
 from pipeline.core.context import Context
-from pipeline.core.errors import InputError, MachineError, PipelineError, VerificationError
-from pipeline.core.text import redact
+from pipeline.go import failures
 from pipeline.go.settings import network_settings
 
 ISOLATED = {"GOTOOLCHAIN": "local", "GOENV": "off", "GOWORK": "off", "CGO_ENABLED": "0"}
 """No other compiler, no user's settings, no go.work from a parent folder, no C."""
 
-# The first pattern that matches Go's message decides.
-_FAILURES: tuple[tuple[str, type[PipelineError], str, str], ...] = (
-    (
-        r"(?P<what>[^\s:]+): (?:verifying \S+ )?checksum mismatch",
-        VerificationError,
-        "{what} is not what go.sum or the checksum database recorded",
-        "a moved tag, a bad proxy or an edited go.sum does this; find out which before you go on",
-    ),
-    (
-        r"(?P<what>\S+ requires go >= \S+)",
-        InputError,
-        "{what}, which is newer than the pinned Go",
-        "raise `go` in the recipe, or take an older version of that module",
-    ),
-    (r"no space left on device", MachineError, "the disk is full", "free some space and run it again"),
-    (
-        r"permission denied|read-only file system",
-        MachineError,
-        "go cannot write where it must",
-        "check that GOMODCACHE and the project are writable",
-    ),
-    (
-        r"dial tcp|tls:|x509:|proxyconnect|timeout|connection re|: (?:401|403|429|5\d\d) |unexpected EOF",
-        MachineError,
-        "go could not get what it needs from the network",
-        "run `schedforge doctor` to test the network settings; a 403 can also mean that a version is not served",
-    ),
-    (
-        r"(?:does not contain|cannot find module providing|no required module provides) package (?P<what>[^\s:;]+)",
-        InputError,
-        "no module provides the package {what}",
-        "check its spelling; a package of another Kubernetes minor may have moved",
-    ),
-    (
-        r"(?P<what>[^\s:]+@[^\s:]+): (?:invalid version|reading \S+ (?:404|410|no such)|.*unknown revision)",
-        InputError,
-        "{what} does not exist, or the module proxy does not serve it",
-        "check the version; `schedforge resolve MODULE@latest` shows the newest",
-    ),
-    (
-        r"disabled by GOPROXY=off|GOPROXY list",
-        MachineError,
-        "go has no module proxy to ask",
-        "set GOPROXY, and do not pass --offline",
-    ),
-)
+_MOST_ROUNDS = 4
 
 
 class Download(NamedTuple):
@@ -81,6 +35,10 @@ class Go:
         self._environ |= {"GOFLAGS": "-buildvcs=false", "GOCACHE": str(context.cache.area("go-index"))}
 
     def run(self, folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+        """Returns what it printed on stdout."""
+        return self._run(folder, arguments, env).stdout
+
+    def _run(self, folder: Path, arguments: tuple[str, ...], env: Mapping[str, str] | None = None) -> process.Outcome:
         has_announced = False
 
         def announce(line: str) -> None:
@@ -95,8 +53,30 @@ class Go:
         if outcome.status:
             # `go mod download -json` reports on stdout.
             reported = re.findall(r'"Error": (".*")', outcome.stdout)
-            raise _explain(arguments, outcome.stderr + "\n".join(map(json.loads, reported)))
-        return outcome.stdout
+            raise failures.explain(arguments, outcome.stderr + "\n".join(map(json.loads, reported)))
+        return outcome
+
+    def get(self, folder: Path) -> None:
+        """`go get .`, with nothing left out.
+
+        Where a dependency's own import cannot be fetched, `go get` leaves it out of go.mod and exits 0. So its result
+        is taken only from a round in which it had nothing to download and no request failed.
+        """
+        before = {path: path.read_bytes() for path in (folder / "go.mod", folder / "go.sum")}
+        tried: set[str] = set()
+        for _ in range(_MOST_ROUNDS):
+            log = self._run(folder, ("get", "-x", ".")).stderr
+            downloads = {f"{path}@{version}" for path, version in re.findall(r"(?m)^go: downloading (\S+) (\S+)", log)}
+            unanswered = failures.unanswered_requests(log)
+            if not downloads and not unanswered:
+                return
+            if downloads & tried:
+                # It failed last time. Unlike `go get`, this says why.
+                self.run(folder, "mod", "download", *sorted(downloads & tried))
+            tried |= downloads
+            for path, content in before.items():
+                path.write_bytes(content)
+        raise failures.proxy_failure(unanswered or sorted(downloads))
 
     def json(self, folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
         return list(json_stream(self.run(folder, *arguments, env=env)))
@@ -126,11 +106,3 @@ def json_stream(text: str) -> Iterator[dict[str, Any]]:
     while start := opening.search(text, position):
         value, position = decoder.raw_decode(text, start.start())
         yield value
-
-
-def _explain(arguments: tuple[str, ...], output: str) -> PipelineError:
-    detail = redact("\n".join(line for line in output.splitlines() if not line.startswith("go: downloading")))
-    for pattern, kind, reason, hint in _FAILURES:
-        if match := re.search(pattern, detail):
-            return kind(reason.format_map(match.groupdict()), hint=hint, detail=detail)
-    return InputError(f"`go {' '.join(arguments[:2])}` failed", hint="Go's own message says why", detail=detail)

@@ -1,5 +1,6 @@
 """The Go toolchain, pinned by the `h1` that it has as the module golang.org/toolchain."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -121,6 +122,9 @@ def find(context: Context, pin: Pin, *, reread: bool = False) -> Toolchain | lis
             continue
         listing = covered_files(root, pin.host, None if reread else context.cache.memo(root))
         if matches(root, listing, pin):
+            # A cache that was saved in a zip comes back without its modes.
+            if root == record.with_suffix("") and not os.access(root / "bin/go", os.X_OK):
+                _make_runnable(root, listing)
             if not record.exists():
                 files.write_atomically(record, format_listing(listing))
             return Toolchain(pin, root, listing)
@@ -177,6 +181,11 @@ def _download(context: Context, pin: Pin) -> Toolchain:
         return adopt(context, scratch / "go", pin, name)
 
 
+def _make_runnable(root: Path, listing: Listing) -> None:
+    for name in filter(is_executable, listing):
+        (root / name).chmod(0o755)
+
+
 def adopt(context: Context, unpacked: Path, pin: Pin, origin: str) -> Toolchain:
     """Checks every file of an unpacked toolchain, and only then makes it runnable and moves it into the cache."""
     listing = hash_tree(unpacked)
@@ -185,8 +194,7 @@ def adopt(context: Context, unpacked: Path, pin: Pin, origin: str) -> Toolchain:
             f"{origin} is not the locked toolchain: its digest is {module_h1(listing, pin)}, and the lock has {pin.h1}",
             hint="if the lock took its digest from a distribution's own Go, see `toolchain` in docs/recipe.md",
         )
-    for name in filter(is_executable, listing):
-        (unpacked / name).chmod(0o755)
+    _make_runnable(unpacked, listing)
     area = context.cache.area("toolchains")
     with files.locked(area):
         # Another run may be compiling with the copy that is there.

@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 import msgspec
 import requests
 
-from pipeline.core import limits
+from pipeline.core import environment, limits
 from pipeline.core.digests import sha256
 from pipeline.core.documents import parse_json
 from pipeline.core.errors import MachineError
@@ -37,11 +37,15 @@ def split_name(name: str) -> tuple[str, str]:
     return host, repository
 
 
-def _stored_credentials(host: str, environ: Mapping[str, str]) -> dict[str, str]:
+def _docker_config(environ: Mapping[str, str]) -> Path:
+    folder = environment.setting(environ, "DOCKER_CONFIG") or Path(environ.get("HOME", "/"), ".docker")
+    return Path(folder, "config.json")
+
+
+def _stored_credentials(host: str, path: Path, environ: Mapping[str, str]) -> dict[str, str]:
     """From config.json or the helper that it names, with lower-case keys."""
     from docker import auth, errors
 
-    path = Path(environ.get("DOCKER_CONFIG") or Path(environ.get("HOME", "/"), ".docker"), "config.json")
     if not path.exists():
         return {}
     try:
@@ -58,6 +62,7 @@ class Repository:
         self._host, repository = split_name(name)
         self._scope = f"repository:{repository}:{actions}"
         self._environ = environ
+        self._config = _docker_config(environ)
         self._authorization: dict[str, str] = {}  # by URL prefix, so that nothing is sent to another host
         self._http = Client(environ, self._authorize)
         address = "registry-1.docker.io" if self._host == _DOCKER_HUB else self._host
@@ -100,7 +105,7 @@ class Repository:
         return HttpError(response.url, cause, hint=f"run `docker login {self._host}` as a user who has this right")
 
     def _log_in(self, challenge: str) -> None:
-        stored = _stored_credentials(self._host, self._environ)
+        stored = _stored_credentials(self._host, self._config, self._environ)
         header = basic(stored["username"], stored.get("password", "")) if stored.get("username") else ""
         fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
         if challenge.lower().startswith("bearer") and "realm" in fields:

@@ -52,7 +52,10 @@ def compare(old: Lock, new: Lock) -> Comparison:
     for cause in new_facts:
         changes += changed(cause, old_facts[cause], new_facts[cause])
     if not versions and not changes:
+        # These follow from nearly any other change, and are worth naming only where they are the only one.
         changes += changed("vendor", {"tree": old.digests.vendor}, {"tree": new.digests.vendor})
+        changes += changed("source", {"go.mod": old.digests.go_mod}, {"go.mod": new.digests.go_mod})
+        changes += changed("kind", _kinds(old), _kinds(new))
     return Comparison(_requested_first(versions), changes)
 
 
@@ -65,6 +68,10 @@ def compare_with_upstream(upstream: Mapping[str, str], lock: Lock) -> Comparison
         if required not in (None, "v0.0.0", locked):
             versions.append(VersionChange(path, required, locked, module.via, module.linked))
     return Comparison(_requested_first(versions), [])
+
+
+def _kinds(lock: Lock) -> dict[str, str]:
+    return {name: program.kind for name, program in lock.program.items()}
 
 
 def _requested_first(versions: list[VersionChange]) -> list[VersionChange]:

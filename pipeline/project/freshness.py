@@ -11,7 +11,7 @@ from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import listed, read_text
 from pipeline.go import gosum, modfile
 from pipeline.go.modfile import ModFile
-from pipeline.project import layout, patches
+from pipeline.project import consistency, layout, patches
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
 from pipeline.project.source import Source, folder_h1
@@ -44,13 +44,17 @@ def open_locked(root: Path, context: Context) -> Iterator[Locked]:
 def require_fresh(project: Project) -> Locked:
     lock = project.read_lock()
     if not lock:
-        raise StaleLockError([f"there is no {layout.LOCK} yet"])
+        raise StaleLockError([f"there is no {project.lock_name} yet"])
     if project.recipe.digest() != lock.digests.recipe:
         raise StaleLockError(["schedforge.toml has changed"])
     causes = [*module_changes(project.source, lock), *patch_changes(project, lock), *_folder_changes(project, lock)]
     if causes:
         raise StaleLockError(causes)
-    source = Source(project.source, modfile.read(project.source / "go.mod"))
+    module = modfile.read(project.source / "go.mod")
+    causes = list(consistency.contradictions(project, lock, module, project.source))
+    if causes:
+        raise StaleLockError(causes)
+    source = Source(project.source, module)
     source.add(program.package for program in lock.program.values())
     compiled = source.listing()
     _require_locked_imports(source, set(lock.source.imports))

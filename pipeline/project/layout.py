@@ -11,8 +11,9 @@ from pipeline.core.errors import InputError
 from pipeline.core.text import decode, read_bytes, read_text
 from pipeline.project import lock, recipe
 from pipeline.project.lock import Lock
-from pipeline.project.recipe import Recipe
+from pipeline.project.recipe import Folders, Recipe
 
+# Unless the recipe has another folder for them.
 LOCK = f"lockfiles/{lock.FILE_NAME}"
 RECORDED_SUMS = "lockfiles/SHA256SUMS"
 
@@ -37,15 +38,23 @@ class Project(NamedTuple):
 
     @property
     def module(self) -> Path:
-        return self.root / "build/module"
+        return self.root / self.recipe.folders.build / "module"
 
     @property
     def dist(self) -> Path:
-        return self.root / "dist"
+        return self.root / self.recipe.folders.dist
 
     @property
     def release(self) -> Path:
-        return self.root / "release"
+        return self.root / self.recipe.folders.release
+
+    @property
+    def lock_name(self) -> str:
+        return f"{self.recipe.folders.lockfiles}/{lock.FILE_NAME}"
+
+    @property
+    def recorded_sums_name(self) -> str:
+        return f"{self.recipe.folders.lockfiles}/SHA256SUMS"
 
     def file(self, name: str) -> Path:
         """A file that the recipe names."""
@@ -57,7 +66,18 @@ class Project(NamedTuple):
         return path
 
     def read_lock(self) -> Lock | None:
-        return lock.parse(read_text(self.root / LOCK), LOCK) if (self.root / LOCK).exists() else None
+        path = self.root / self.lock_name
+        return lock.parse(read_text(path), self.lock_name) if path.exists() else None
+
+
+def elsewhere(key: str) -> str:
+    """How to choose another place for one of the recipe's folders."""
+    return f'choose another place in {recipe.FILE_NAME}: {key} = "NAME" under [folders]'
+
+
+def folders_in(root: Path) -> Folders:
+    """The project's, or the usual ones for a folder that is no project."""
+    return Project.read(root).recipe.folders if is_project(root) else Folders()
 
 
 def is_project(folder: Path) -> bool:

@@ -5,12 +5,13 @@ The `seal` table holds a digest of each other table. It shows an edit or a bad m
 """
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from pipeline.core import documents
+from pipeline.core import documents, limits
 from pipeline.core.digests import digest_of
 from pipeline.core.errors import InputError, MachineError
 from pipeline.core.text import refuse_merge_markers
@@ -217,6 +218,15 @@ def parse(text: str, name: str = FILE_NAME) -> Lock:
         if seals.get(table) != expected.get(table):
             raise damaged((table,), f"`{table}` was changed after `schedforge lock` wrote it")
     return lock
+
+
+def is_ours(path: Path) -> bool:
+    """Whether this is a lock, however damaged, and not another file by that name."""
+    with path.open("rb") as file:
+        start = file.read(limits.TEXT_BYTES).replace(b"\0", b"")  # an editor may have saved it as UTF-16
+    return _HEADER.encode().startswith(start.strip()) or any(
+        sign in start for sign in (b"schedforge lock", b"[digests]")
+    )
 
 
 class DamagedLockError(InputError):

@@ -18,6 +18,8 @@ from pipeline.go.compiler import PLATFORMS
 FILE_NAME = "schedforge.toml"
 KUBERNETES = "k8s.io/kubernetes"
 SCHEDULER = "kube-scheduler"
+MAIN_GO = f"cmd/{SCHEDULER}/main.go"  # the generated one, in `source`
+PLACEHOLDER_MODULE = "schedforge.invalid/scheduler"  # for a project that brings no go.mod
 DEFAULT_GO = "1.26.8"
 DEFAULT_KUBERNETES = "v1.37.2"
 
@@ -73,6 +75,15 @@ class Image(_Table, frozen=True):
     files: dict[str, str] = {}  # path in the image, to path in the project
 
 
+class Folders(_Table, frozen=True):
+    """Where our outputs go, for a repository that has other uses for the usual names."""
+
+    lockfiles: str = "lockfiles"
+    build: str = "build"
+    dist: str = "dist"
+    release: str = "release"
+
+
 class Recipe(_Table, frozen=True):
     go: str
     kubernetes: str = ""
@@ -91,6 +102,7 @@ class Recipe(_Table, frozen=True):
     patch: tuple[Patch, ...] = ()
     accept: tuple[Acceptance, ...] = ()
     image: Image = msgspec.field(default_factory=Image)
+    folders: Folders = msgspec.field(default_factory=Folders)
 
     @property
     def generates_main(self) -> bool:
@@ -116,6 +128,7 @@ _TABLES: dict[object, type[_Table]] = {
     "patch": Patch,
     "accept": Acceptance,
     "image": Image,
+    "folders": Folders,
     "require": Requirement,
 }
 
@@ -160,9 +173,18 @@ def _normalised(data: dict[str, Any]) -> dict[str, Any]:
         for key in ("kubernetes", "konnectivity", "fips", "version"):
             if isinstance(table.get(key), str):
                 table[key] = normalise_query(table[key])
+    folders = data.get("folders")
+    if isinstance(folders, dict):
+        folders |= {key: _plain_folder(name) for key, name in folders.items() if isinstance(name, str) and name}
+        if isinstance(folders.get("lockfiles"), str):
+            data.setdefault("source", folders["lockfiles"])
     if isinstance(data.get("source"), str):
-        data["source"] = data["source"].removeprefix("./").rstrip("/") or "."
+        data["source"] = _plain_folder(data["source"])
     return data
+
+
+def _plain_folder(name: str) -> str:
+    return name.removeprefix("./").rstrip("/") or "."
 
 
 def _as_table(pin: object) -> dict[str, Any]:
@@ -217,6 +239,18 @@ def _faults(recipe: Recipe) -> Iterator[tuple[KeyPath, str, str]]:
         yield ("require", KUBERNETES), f"{KUBERNETES} cannot be under [require]", "set the key `kubernetes`"
     if not recipe.platforms:
         yield ("platforms",), "`platforms` is empty", "leave it out, or name a platform"
+    yield from _overlapping_folders(recipe)
+
+
+def _overlapping_folders(recipe: Recipe) -> Iterator[tuple[KeyPath, str, str]]:
+    """Three folders are filled anew by us, so none of them can hold another of the project's."""
+    folders = recipe.folders
+    replaced = {"build": f"{folders.build}/module", "dist": folders.dist, "release": folders.release}
+    every = replaced | {"lockfiles": folders.lockfiles}
+    for key, outer in replaced.items():
+        for other, inner in every.items():
+            if other != key and f"{inner}/".startswith(f"{outer}/"):
+                yield ("folders", other), f"the `{other}` folder lies in {outer}/", "give each a folder of its own"
 
 
 def _values(recipe: Recipe) -> Iterator[tuple[KeyPath, str, object, str]]:
@@ -238,6 +272,8 @@ def _values(recipe: Recipe) -> Iterator[tuple[KeyPath, str, object, str]]:
     yield like(("konnectivity",), recipe.konnectivity, f"({_QUERY})?", query)
     yield like(("suffix",), recipe.suffix, f"({versions.PRERELEASE})?", "use letters, digits, `.` and `-`: acme.1")
     yield like(("fips",), recipe.fips, "(v[0-9][0-9a-z.-]*|certified|inprocess)?", 'name a frozen module: "v1.0.0"')
+    for key, name in msgspec.structs.asdict(recipe.folders).items():
+        yield ("folders", key), name, is_inside(name), "give a folder inside the project, with forward slashes"
     yield file(("source",), recipe.source)
     for platform in recipe.platforms:
         yield ("platforms",), platform, platform in PLATFORMS, f"choose from {', '.join(PLATFORMS)}"

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pipeline.core import archive, files, limits, machine, process
+from pipeline.core import archive, environment, files, limits, machine, process
 from pipeline.core.archive import Member
 from pipeline.core.context import Context
 from pipeline.core.errors import MachineError
@@ -38,7 +38,7 @@ class Docker:
         if info["OSType"] != "linux":
             raise UnavailableError("the Docker engine does not run Linux containers", hint="switch it to Linux")
         self.host = f"linux-{machine.go_architecture(info['Architecture'])}"
-        self._memory_limit = _memory_limit(context.environ.get("SCHEDFORGE_DOCKER_MEMORY", ""))
+        self._memory_limit = _memory_limit(environment.setting(context.environ, "SCHEDFORGE_DOCKER_MEMORY") or "")
         self.resources = machine.Resources(info["NCPU"], self._memory_limit or info["MemTotal"])
 
     def run(self, job: Job, on_line: LineHandler | None = None) -> Outcome:

@@ -15,6 +15,7 @@ import urllib3
 
 from pipeline.core.archive import Member, write_tar
 from pipeline.core.context import Context
+from pipeline.core.environment import setting
 from pipeline.core.errors import MachineError
 from pipeline.core.text import redact
 from pipeline.sandbox.protocol import UnavailableError
@@ -41,7 +42,8 @@ class Engine:
         self._context = context
         environ = dict(context.environ)
         rootless = Path(environ.get("XDG_RUNTIME_DIR", os.devnull), "docker.sock")
-        chosen = environ.get("DOCKER_HOST") or environ.get("DOCKER_CONTEXT") or Path("/var/run/docker.sock").exists()
+        host, named_context, _ = (setting(environ, f"DOCKER_{name}") for name in ("HOST", "CONTEXT", "CONFIG"))
+        chosen = host or named_context or Path("/var/run/docker.sock").exists()
         if not chosen and os.access(rootless, os.F_OK):
             environ["DOCKER_HOST"] = f"unix://{rootless}"
         try:

@@ -15,6 +15,9 @@ class _Reference(Struct, rename="camel"):
 
 
 class _Entry(Struct, rename="camel"):
+    name: str = ""
+    version: str = ""
+    version_info: str = ""
     purl: str = ""
     hashes: list[_Hash] = []
     checksums: list[_Hash] = []
@@ -26,7 +29,7 @@ class _Metadata(Struct):
 
 
 class _Document(Struct):
-    """As much of either format as `claims` reads."""
+    """As much of either format as is read here."""
 
     metadata: _Metadata | None = None
     components: list[_Entry] = []
@@ -42,3 +45,10 @@ def claims(data: bytes, name: str) -> tuple[set[str], set[str]]:
     purls = {component.purl for component in document.components}
     purls |= {reference.reference_locator for package in document.packages for reference in package.external_refs}
     return hashes, purls
+
+
+def entries(data: bytes, name: str) -> set[str]:
+    """Each component's `NAME VERSION`, which is what a person reads, and some scanners too."""
+    document = parse_json(data, _Document, name)
+    listed = [*document.components, *document.packages[1:]]
+    return {f"{entry.name} {entry.version or entry.version_info}".strip() for entry in listed}

@@ -15,6 +15,7 @@ def dump(subject: Subject) -> bytes:
         "name": subject.name,
         "version": subject.version,
         "hashes": [{"alg": "SHA-256", "content": subject.sha256}],
+        "properties": [_property(f"build:{key}", value) for key, value in subject.settings],
     }
     purls = sorted({component.purl for component in subject.components})
     return dump_json(
@@ -43,11 +44,17 @@ def _component(component: Component) -> dict[str, Any]:
     }
     if component.license:
         entry["licenses"] = [{"expression": component.license}]
+    else:
+        entry["properties"] = [_property("license", "unknown")]  # CycloneDX has no word of its own for that
     if not component.patches:
         entry |= _hashes(component)
     if component.patches or component.replaces:
         entry["pedigree"] = _pedigree(component)
     return entry
+
+
+def _property(name: str, value: str) -> dict[str, str]:
+    return {"name": f"schedforge:{name}", "value": value}
 
 
 def _pedigree(component: Component) -> dict[str, Any]:

@@ -1,56 +1,142 @@
-"""The licence files that vendoring keeps for each module, and which well-known licences they are."""
+"""Which well-known licences a module's files are, and the notices that hold their texts.
+
+A wrong claim does more harm than none. So a file is recognised only if all of it is accounted for: with the known texts
+taken out, what is left must be no more than titles and copyright lines.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from pipeline.go import modpath
-from pipeline.project.tree import Tree
-
-_FILE = re.compile(r"(?i)(^|/)(un)?(licen[cs]e|copying|notice|patents)[^/]*(?<!\.go)$")
-_BSD = "redistribution and use in source and binary forms"
-_ENDORSEMENT = "endorse or promote products"
-_PHRASES = {
-    "Apache-2.0": r"apache license,? version 2\.0",
-    "MIT": r"permission is hereby granted, free of charge, to any person obtaining a copy of this software",
-    "BSD-3-Clause": f"{_BSD}.*{_ENDORSEMENT}",
-    "BSD-2-Clause": f"{_BSD}(?!.*{_ENDORSEMENT})",
-    "ISC": r"permission to use, copy, modify, and(/or)? distribute this software for any purpose with or without fee",
-    "MPL-2.0": r"mozilla public license,? v(ersion|\.) 2\.0",
-    "Unlicense": r"free and unencumbered software released into the public domain",
-}
+from pipeline.sbom import licensefiles
 
 Texts = Mapping[str, str]
 """A licence file's path, to its text."""
 
 
-def of_modules(tree: Tree) -> dict[str, dict[str, str]]:
-    found: dict[str, dict[str, str]] = {}
-    for name in sorted(filter(_FILE.search, tree.listing)):
-        path = name.removeprefix("vendor/")
-        if path != name and (module := modpath.owner(path, tree.lock.module)):
-            found.setdefault(module, {})[path] = (tree.folder / name).read_text(encoding="utf-8", errors="replace")
-    return found
+class _Passage(NamedTuple):
+    """A known text, by its first and last words. One with a clause added is too long to match."""
+
+    license: str | None  # None for boilerplate that names no licence by itself
+    first: str
+    last: str = ""
+    most_words: int = 0  # between the two
+
+    @property
+    def pattern(self) -> str:
+        return rf"{self.first}(?: \w+){{0,{self.most_words}}}? {self.last}" if self.last else self.first
+
+
+_BSD = "redistribution and use in source and binary forms"
+_BSD_END = "possibility of such damages?"
+_MIT = "permission is hereby granted free of charge to any person obtaining a copy"
+_ISC = "permission to use copy modify and (?:or )?distribute this software for any purpose with or without fee"
+_APACHE = "apache license version 2 0"
+# In this order: whole texts, then the phrases that are enough where a file only names its licence.
+_PASSAGES = (
+    _Passage(
+        "Apache-2.0", "terms and conditions for use reproduction and", "such warranty or additional liability", 1400
+    ),
+    _Passage(None, "appendix how to apply the apache license", "within third party archives", 85),
+    _Passage("Apache-2.0", f"licensed under the {_APACHE}", "limitations under the license", 75),
+    _Passage("MIT", _MIT, "dealings in the (?:software|materials)", 150),
+    _Passage("BSD-3-Clause", rf"{_BSD}(?: \w+){{0,105}}? endorse or promote products", _BSD_END, 130),
+    _Passage("BSD-2-Clause", _BSD, _BSD_END, 182),
+    _Passage("ISC", _ISC, "performance of this software", 95),
+    _Passage(
+        "MPL-2.0",
+        "mozilla public license version 2 0 1 definitions",
+        "exhibit b incompatible with secondary licenses notice",
+        2400,
+    ),
+    _Passage(
+        None,
+        "this source code form is incompatible with secondary licenses as defined by the",
+    ),
+    _Passage("Unlicense", "this is free and unencumbered software released", "dealings in the software", 185),
+    _Passage("Apache-2.0", _APACHE),
+    _Passage("MIT", _MIT),
+    _Passage("ISC", _ISC),
+    _Passage("MPL-2.0", "mozilla public license v(?:ersion)? 2 0"),
+)
+_MOST_OTHER_WORDS = 150
+# Words that belong to other terms, to a choice of licences, or to a known text that was altered.
+_OTHER_TERMS = re.compile(
+    r"\b((may|must|shall|can) (not|only)|not (be|permitted|allowed|for)|prohibit\w*|forbid\w*|restricted|exception"
+    r"|(non ?)?commercial\w*|proprietary|confidential|liab(le|ility)|either|option|choice|dual"
+    r"|additional (terms|conditions)|public licen[cs]e|[al]?gpl\w*|business source|commons|evil"
+    r"|redistribution and use)\b"
+)
+_HEADER_BYTES = 2048
+_SPDX_HEADER = re.compile(rb"SPDX-License-Identifier:[ \t]*([^\r\n*]+)")
 
 
 def of_toolchain(root: Path) -> dict[str, str]:
-    return {
-        f"go/{name}": (root / name).read_text(encoding="utf-8")
-        for name in ("LICENSE", "PATENTS")
-        if (root / name).exists()
-    }
+    present = [name for name in ("LICENSE", "PATENTS") if (root / name).exists()]
+    return {f"go/{name}": (root / name).read_text(encoding="utf-8") for name in present}
 
 
 def identify(texts: Texts) -> str | None:
-    """An SPDX expression for all that is recognised by its key phrase; None if nothing is."""
-    plain = [" ".join(text.lower().split()) for text in texts.values()]
-    names = [name for name, phrase in _PHRASES.items() if any(re.search(phrase, text) for text in plain)]
+    """An SPDX expression for files that all apply. None unless each of them is recognised."""
+    recognised = [_recognise(text) for text in texts.values()]
+    return _expression(set().union(*recognised)) if all(recognised) else None
+
+
+def _recognise(text: str) -> set[str]:
+    """The licences that a file consists of. Empty if it holds anything else."""
+    rest = " ".join(re.findall(r"[a-z0-9]+", text.lower()))
+    found = set()
+    for passage in _PASSAGES:
+        rest, count = re.subn(passage.pattern, "-", rest)
+        if count and passage.license:
+            found.add(passage.license)
+    if len(rest.split()) > _MOST_OTHER_WORDS or _OTHER_TERMS.search(rest):
+        return set()
+    return found
+
+
+def covering(texts: Texts, code: Mapping[str, Path]) -> str | None:
+    """An SPDX expression that covers all of a module's `code`, or None. Both are by name within the module."""
+    by_scope: dict[str | None, list[str]] = {}
+    for name, text in texts.items():
+        by_scope.setdefault(licensefiles.scope(name), []).append(text)
+    sources = [name for name in code if not licensefiles.is_license_file(name)]
+    found: set[str] = set()
+    in_force = set()
+    for folder in {PurePosixPath(name).parent for name in sources}:
+        scopes = by_scope.keys() & {str(folder), *map(str, folder.parents)}
+        if not scopes:
+            return None
+        in_force |= scopes
+    for scope in in_force:
+        alternatives = {frozenset(_recognise(text)) for text in by_scope[scope]}
+        # Different licences side by side may be a choice, or may all apply.
+        if len(alternatives) > 1 or not all(alternatives):
+            return None
+        found.update(*alternatives)
+    if any(not _declared_in(code[name]) <= found for name in sources):
+        return None
+    return _expression(found)
+
+
+def _declared_in(source: Path) -> set[str]:
+    """The licences that a source file's own header names."""
+    with source.open("rb") as file:
+        header = _SPDX_HEADER.search(file.read(_HEADER_BYTES))
+    return set(header[1].decode(errors="replace").strip().split(" AND ")) if header else set()
+
+
+def _expression(names: set[str]) -> str | None:
     return " AND ".join(sorted(names)) or None
 
 
 def notices(sections: Iterable[tuple[str, Texts]]) -> bytes:
+    rule = "=" * 78
     parts = ["The programs of this release contain the following software.\n"]
     for title, texts in sections:
-        parts.append(f"{'=' * 78}\n{title}\n{'=' * 78}\n")
-        parts += [f"--- {path}\n\n{text.strip()}\n" for path, text in texts.items()] or ["No licence file was found.\n"]
+        parts.append(f"{rule}\n{title}\n{rule}\n")
+        parts += [f"--- {path}\n\n{text.strip()}\n" for path, text in texts.items()]
+        if not texts:
+            parts.append("No licence file was found.\n")
     return "\n".join(parts).encode()

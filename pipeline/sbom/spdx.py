@@ -12,7 +12,10 @@ _UNKNOWN = "NOASSERTION"
 
 
 def dump(subject: Subject) -> bytes:
-    packages = [_package(_PROGRAM, subject.name, subject.version, subject.sha256)]
+    program = _package(_PROGRAM, subject.name, subject.version, subject.sha256)
+    if subject.settings:
+        program["comment"] = "Built with " + " ".join(f"{key}={value}" for key, value in subject.settings)
+    packages = [program]
     relationships = [_relationship(_DOCUMENT, "DESCRIBES", _PROGRAM)]
     for number, component in enumerate(subject.components):
         identifier = f"SPDXRef-Module-{number}"

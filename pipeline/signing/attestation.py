@@ -9,6 +9,7 @@ from pipeline.artifacts.dist import Binary, Dist
 from pipeline.core.documents import dump_json, parse_json
 from pipeline.core.errors import VerificationError
 from pipeline.go import dirhash, toolchain
+from pipeline.project.git import SourceState
 from pipeline.project.lock import Lock
 from pipeline.project.tree import Tree
 from pipeline.sbom.components import purl
@@ -52,8 +53,15 @@ class _Predicate(Struct, rename="camel"):
     build_definition: _Definition
 
 
+class _Source(Struct, rename="camel"):
+    git_commit: str = ""
+    modified: bool | None = None
+    modified_files: list[str] | None = None
+
+
 class _Run(Struct):
     binaries: dict[str, Binary]
+    source: _Source = field(default_factory=_Source)
 
 
 def _statement(hashes: Mapping[str, str], predicate_type: str, predicate: dict[str, Any]) -> bytes:
@@ -92,6 +100,37 @@ def _module(path: str, version: str, h1: str) -> dict[str, Any]:
 
 def _file(name: str, digest: str) -> dict[str, Any]:
     return {"name": name, "digest": {"sha256": digest.removeprefix("sha256:")}}
+
+
+def describes(statement: Statement, lock: Lock, base_image: str) -> bool:
+    """Whether a provenance names this lock's suffix, flags and dependencies."""
+    definition = statement.predicate["buildDefinition"]
+    return (
+        parameters(statement, "the provenance").suffix == lock.source.suffix
+        and dump_json(definition.get("internalParameters")) == dump_json({"flags": lock.flags})
+        and definition.get("resolvedDependencies") == _dependencies(lock, base_image)
+    )
+
+
+def source_record(state: SourceState) -> dict[str, object]:
+    """For a run. `modified` is null where git cannot tell; `modifiedFiles` shows that untracked files were counted."""
+    record: dict[str, object] = {"gitCommit": state.commit} if state.commit else {}
+    if state.unknown and not state.modified:
+        # Git's own words can name a folder of the builder's, which has no place in a published record.
+        return record | {"modified": None, "note": "git could not tell whether the source is committed"}
+    return record | {"modified": bool(state.modified), "modifiedFiles": list(state.modified)}
+
+
+def describe_source(statement: Statement) -> str:
+    """What a run says of its source, in words."""
+    source = parse_json(dump_json(statement.predicate), _Run, "the run").source
+    if source.modified is None:
+        return "it does not know whether the source was committed"
+    if source.modified:
+        return f"it says that the source was MODIFIED since commit {source.git_commit[:12]}"
+    if source.modified_files is None:
+        return f"it names commit {source.git_commit[:12]}, but did not look for untracked files"
+    return f"it says that the source is that of commit {source.git_commit[:12]}"
 
 
 def run(hashes: Mapping[str, str], built: Dist, source: Mapping[str, object], environ: Mapping[str, str]) -> bytes:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipeline.core import files
 from pipeline.core.context import Context
+from pipeline.core.errors import InputError
 
 _GO_ENTRY = re.compile(r"[0-9a-f]+/[0-9a-f]{2}/[0-9a-f]+-[ad]")
 
@@ -23,13 +24,17 @@ def sizes(context: Context, *, docker: bool) -> dict[str, int]:
 
 def prune(context: Context, days: float | None, *, docker: bool) -> None:
     """Removes everything, or only the compiled packages that no build has used for `days`."""
+    if days is not None and not days >= 0:
+        raise InputError(f"{days:g} is not a number of days", hint="write it as --unused 30")
     with context.cache.held(alone=True, waiting=lambda: context.events.step("waiting for other runs to finish")):
         if days is None:
-            for area in context.cache.areas():
-                files.remove(area)
+            context.cache.empty()
         else:
-            _prune_unused(context.cache.root / "build", time.time() - days * 86400)
-            files.sweep(context.cache.root / "scratch")
+            ours = {area.name: area for area in context.cache.areas()}
+            if "build" in ours:
+                _prune_unused(ours["build"], time.time() - days * 86400)
+            if "scratch" in ours:
+                files.sweep(ours["scratch"])
         if docker:
             from pipeline.sandbox.engine import Engine
 

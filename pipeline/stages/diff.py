@@ -8,6 +8,7 @@ from pipeline.building import binarydiff
 from pipeline.core.context import Context
 from pipeline.core.digests import Listing, hash_tree
 from pipeline.core.errors import InputError
+from pipeline.core.ownership import is_litter
 from pipeline.core.text import read_text
 from pipeline.go import elf
 from pipeline.project import layout, lock
@@ -30,9 +31,9 @@ def _kind(path: Path) -> Literal["lock", "binary", "release"]:
     if not path.exists():
         raise InputError(f"{path} does not exist", hint="name two locks, two binaries or two release folders")
     if path.is_dir():
-        if release.is_release(path):
+        if release.is_release(path) and not release.is_project_and_no_release(path):
             return "release"
-        if (path / layout.LOCK).exists():
+        if _lock_in(path).exists():
             return "lock"
         raise InputError(f"{path} is neither a release nor a locked project", hint="name a binary or a lock in it")
     if not path.is_file():
@@ -41,9 +42,13 @@ def _kind(path: Path) -> Literal["lock", "binary", "release"]:
         return "binary" if file.read(len(elf.MAGIC)) == elf.MAGIC else "lock"
 
 
+def _lock_in(folder: Path) -> Path:
+    return folder / layout.folders_in(folder).lockfiles / lock.FILE_NAME
+
+
 def _read_lock(path: Path) -> Lock:
     if path.is_dir():
-        path /= layout.LOCK
+        path = _lock_in(path)
     return lock.parse(read_text(path), str(path))
 
 
@@ -60,5 +65,6 @@ def _compare_releases(first: Path, second: Path, context: Context) -> Comparison
 
 
 def _abridged(listing: Listing) -> Listing:
-    """Short digests, and no signatures, which always differ."""
-    return {name: digest[:12] for name, digest in listing.items() if name not in release.SIGNATURES}
+    """Short digests, without the signatures, which always differ, or a file manager's litter."""
+    names = [name for name in listing if name not in release.SIGNATURES and not is_litter(name)]
+    return {name: listing[name][:12] for name in names}

@@ -1,21 +1,21 @@
 """`init`: starting a project, or adopting a Go module. It never writes over a file."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.core import files
+from pipeline.core import files, ownership
 from pipeline.core.errors import InputError
 from pipeline.core.text import listed
 from pipeline.go import modfile, modpath, versions
 from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import scheduler
-from pipeline.project import recipe
-from pipeline.project.recipe import DEFAULT_GO, DEFAULT_KUBERNETES
+from pipeline.project import layout, recipe
+from pipeline.project.recipe import DEFAULT_GO, DEFAULT_KUBERNETES, Folders
 from pipeline.project.source import Source, refuse_cgo
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
-_OUTPUTS = ("/build/module/", "/build/vendor.sha256", "/dist/", "/release/", "/.venv/", "/cosign.key")
 # Go's keywords, the names that it treats specially, and our own folders.
 _UNUSABLE_PACKAGES = re.findall(
     r"\w+",
@@ -40,38 +40,77 @@ class Started(NamedTuple):
 
 
 def init(root: Path, request: Request) -> Started:
-    advice: list[str] = []
+    if root.exists() and not root.is_dir():
+        raise InputError(f"{root} is not a folder", hint="name a folder, which need not exist yet")
+    advice = [f"{option} was not used: {why}" for option, why in _unused_options(root, request)]
     texts = _from_templates("workflow", {}) if request.workflow else {}
     if not (root / recipe.FILE_NAME).exists():
         texts |= _adopted(root, request, advice) if (root / "go.mod").exists() else _new(request)
-        texts[recipe.FILE_NAME] = texts.pop(recipe.FILE_NAME)  # last: it is what makes the folder a project
-        recipe.parse(texts[recipe.FILE_NAME], "the new recipe")
+        # The recipe is written last: it is what makes the folder a project.
+        texts[recipe.FILE_NAME] = texts.pop(recipe.FILE_NAME) + _folders_table(root, advice)
+        folders = recipe.parse(texts[recipe.FILE_NAME], "the new recipe").folders
         advice.append("run `schedforge lock`, then `schedforge check`")
-    elif not request.workflow:
+    elif request.workflow:
+        folders = layout.folders_in(root)
+    else:
         raise InputError(f"{root} is already a project", hint=f"edit its {recipe.FILE_NAME}")
     if not request.workflow:
         advice.append("`schedforge init --workflow` adds a release workflow for GitHub Actions")
     contents = {name: text.encode() for name, text in texts.items()}
     _refuse_to_overwrite(root, contents)
-    contents = {".gitignore": _ignoring_outputs(root / ".gitignore")} | contents
+    contents = {".gitignore": _ignoring_outputs(root / ".gitignore", folders)} | contents
     written = files.write_together({root / name: content for name, content in contents.items()})
     if request.workflow:
         (root / "nox").chmod(0o755)
     return Started(written, advice)
 
 
+def _unused_options(root: Path, request: Request) -> Iterator[tuple[str, str]]:
+    """Each option that means nothing here, and why."""
+    has_module = (root / "go.mod").exists()
+    if layout.is_project(root):
+        for name in ("go", "kubernetes", "plugin", "module", "program"):
+            if getattr(request, name) != Request._field_defaults[name]:
+                yield f"--{name}", "this is already a project"
+        return
+    if request.module and has_module:
+        yield "--module", "go.mod already names the module"
+    elif request.module and not request.plugin:
+        yield "--module", "only --plugin makes a module"
+    if request.program and not has_module:
+        yield "--program", "there is no go.mod to adopt"
+
+
+def _folders_table(root: Path, advice: list[str]) -> str:
+    """Other names for the folders that the repository already uses, and that .gitignore would otherwise hide."""
+    ours = {"build": "build/module", "dist": "dist", "release": "release"}
+    taken = [
+        key for key, name in ours.items() if any(ownership.blocking_folder(root, name)) or any((root / name).glob("*"))
+    ]
+    if any(ownership.blocking_folder(root, "lockfiles")):
+        taken.append("lockfiles")
+    if not taken:
+        return ""
+    advice.append(f"the recipe's [folders] gives other names for {listed(taken)}, which this folder already has")
+    return "\n[folders]\n" + "".join(f'{key} = "schedforge-{key}"\n' for key in taken)
+
+
 def _refuse_to_overwrite(root: Path, contents: dict[str, bytes]) -> None:
+    in_the_way = [path for name in (*contents, ".gitignore") for path in ownership.blocking_file(root, name)]
+    ownership.refuse(in_the_way, "choose another folder")
     present = [name for name in contents if (root / name).exists()]
     taken = [name for name in present if (root / name).read_bytes() != contents[name]]
     if taken:
         raise InputError(f"{listed(taken)} would be overwritten", hint="move that away, or choose another folder")
 
 
-def _ignoring_outputs(gitignore: Path) -> bytes:
+def _ignoring_outputs(gitignore: Path, folders: Folders) -> bytes:
     """The file, with a line added for each of our outputs that it does not name."""
     content = gitignore.read_bytes() if gitignore.exists() else b""
     named = {line.rstrip().strip(b"/") for line in content.splitlines()}
-    missing = [line for line in _OUTPUTS if line.strip("/").encode() not in named]
+    outputs = [f"/{folders.build}/{name}" for name in ("module/", "module.files", "vendor.sha256")]
+    outputs += [f"/{folders.dist}/", f"/{folders.release}/", "/.venv/", "/cosign.key"]
+    missing = [line for line in outputs if line.strip("/").encode() not in named]
     if missing and content and not content.endswith(b"\n"):
         content += b"\n"
     return content + "".join(f"{line}\n" for line in missing).encode()

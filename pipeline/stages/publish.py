@@ -6,12 +6,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from pipeline.artifacts import bundle, checksums, release
+from pipeline.building import claims
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import counted
 from pipeline.oci import image
 from pipeline.oci.registry import Repository
-from pipeline.project import recipe
+from pipeline.project import layout, recipe
 
 
 class Published(Struct):
@@ -22,14 +23,18 @@ class Published(Struct):
 
 
 def release_in(folder: Path) -> Path:
-    """A project's release folder, or else `folder` itself."""
-    return folder / "release" if release.is_project_and_no_release(folder) else folder
+    """`folder` itself if it is a release, or else the release folder in it."""
+    if release.is_release(folder) and not release.is_project_and_no_release(folder):
+        return folder
+    inside = folder / layout.folders_in(folder).release
+    return inside if inside.exists() or layout.is_project(folder) else folder
 
 
 def publish(folder: Path, repository: str | None, context: Context, *, force: bool = False) -> list[Published]:
     _require_whole(folder)
     with context.cache.scratch() as scratch:
         project, tree, _ = bundle.read(folder / release.INPUTS, scratch / "inputs", whole=False)
+        _require_vouched_for(folder, [release.INPUTS, *map(release.image, tree.lock.program)])
         repository = repository or project.recipe.image.repository
         if not re.fullmatch(recipe.REPOSITORY, repository):
             hint = "pass --repository registry.example.com/platform, or set it under [image] in the recipe"
@@ -54,7 +59,18 @@ def _require_whole(folder: Path) -> None:
     sums = checksums.read(folder / checksums.FILE_NAME)
     for verdict in checksums.compare(sums, checksums.hash_listed(sums, folder)):
         if verdict.failed:
-            raise VerificationError(f"this release is damaged: {verdict.message}", hint="run `schedforge verify` on it")
+            raise _damaged(verdict.message)
+
+
+def _require_vouched_for(folder: Path, names: list[str]) -> None:
+    """What must be checked comes from the recipe's programs, and not from what SHA256SUMS happens to list."""
+    faults = [f"{name} is missing" for name in (*names, release.PROVENANCE) if not (folder / name).is_file()]
+    for fault in faults or claims.contradictions(folder, names, claims.read(folder)):
+        raise _damaged(fault)
+
+
+def _damaged(fault: str) -> VerificationError:
+    return VerificationError(f"this release is damaged: {fault}", hint="run `schedforge verify` on it")
 
 
 def _refuse_to_move_tag(name: str, unpacked: image.Image, target: Repository) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.building import assembly, vendoring
-from pipeline.core import files, machine
+from pipeline.core import files, machine, ownership
 from pipeline.core.context import Context
 from pipeline.core.digests import Difference, Listing, below, differences, hash_tree, sha256, tree_digest
 from pipeline.core.report import Finding
@@ -24,8 +24,13 @@ def write_bundle(locked: Locked, target: Path, host: str | None, context: Contex
     """One file from which a machine with no network and no Go can build. `host` is that machine's, or else ours."""
     from pipeline.artifacts import bundle
 
-    tree = vendoring.prepare(locked, context, reread=True, repair=True)
+    # An empty file, as `mktemp` makes, holds nothing to lose.
+    if ownership.is_no_plain_file(target) or (
+        target.exists() and target.stat().st_size and not bundle.is_bundle(target)
+    ):
+        ownership.refuse([target], "name another file for the bundle")
     pinned = toolchain.acquire(context, locked.lock.pin(host or machine.host()), reread=True)
+    tree = vendoring.prepare(locked, context, reread=True, repair=True, pinned=pinned)
     with files.replacing(target) as file:
         bundle.write(file, locked.project, tree, pinned)
 
@@ -36,7 +41,7 @@ def check(locked: Locked, context: Context) -> list[Finding]:
     found = hash_tree(project.module)
     vendored = below(found, "vendor")
     if not vendored:
-        return [Finding("missing", "error", "there is no build/module/vendor yet; run `schedforge vendor`")]
+        return [Finding("missing", "error", f"there is no {project.module}/vendor yet; run `schedforge vendor`")]
     is_locked_tree = tree_digest(vendored) == locked.lock.digests.vendor
     expected = vendored if is_locked_tree else vendoring.locked_listing(locked)
     if expected is None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pipeline.core import process, text
+from pipeline.core import environment, process, text
 from pipeline.core.context import Context
 from pipeline.core.errors import MachineError
 from pipeline.testcluster.client import Api, ApiError, wait_for
@@ -89,7 +89,8 @@ def _resource_name(target: Mapping[str, str]) -> str:
 
 
 def find_program(name: str, environ: Mapping[str, str]) -> str | None:
-    search = os.pathsep.join(filter(None, (environ.get("KUBEBUILDER_ASSETS"), environ.get("PATH"))))
+    assets = environment.setting(environ, "KUBEBUILDER_ASSETS")
+    search = os.pathsep.join(filter(None, (assets, environ.get("PATH"))))
     found = shutil.which(name, path=search)
     return found and str(Path(found).absolute())
 

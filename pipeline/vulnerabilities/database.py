@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from pipeline.core import archive, limits
+from pipeline.core import archive, environment, limits
 from pipeline.core.documents import parse_json
 from pipeline.core.errors import InputError
 from pipeline.core.text import read_bytes, redact
@@ -51,10 +51,11 @@ class _Meta(Struct):
 class _Files(NamedTuple):
     read: Callable[[list[str]], Iterator[bytes]]
     plain: list[str] | None  # the entries of a database that has no index
+    stored: Collection[str] = ()  # the ids of the entries beside an index, where they can be listed
 
 
 def locate(named: str | None, environ: Mapping[str, str]) -> str:
-    return named or environ.get("GOVULNDB") or _DEFAULT
+    return named or environment.setting(environ, "GOVULNDB") or _DEFAULT
 
 
 def load(location: str, modules: Collection[str], names: Collection[str], environ: Mapping[str, str]) -> Database:
@@ -84,6 +85,8 @@ def _consult_index(
     meta, listing = files.read(["index/db.json", _MODULES])
     index = parse_json(listing, list[_Module], f"{_MODULES} in {label}")
     ids = {entry.id for module in index if module.path in modules for entry in module.vulns}
+    # An index that lacks an entry must not hide it.
+    ids |= set(files.stored) - {entry.id for module in index for entry in module.vulns}
     if names:
         every = parse_json(next(files.read(["index/vulns.json"])), list[_Named], f"index/vulns.json in {label}")
         ids |= {entry.id for entry in every if not entry.names.isdisjoint(names)}
@@ -99,10 +102,15 @@ def _opened(location: str, environ: Mapping[str, str]) -> Iterator[_Files]:
     if location.startswith(("http://", "https://")):
         yield _Files(_remote(location.rstrip("/"), environ), None)
         return
-    path = Path(unquote(urlsplit(location).path) if location.startswith("file://") else location)
+    if location.startswith("file://"):
+        location = unquote(urlsplit(location).path)
+    if not location:
+        raise InputError("the vulnerability database's URL has no path", hint=_HINT)
+    path = Path(location)
     if path.is_dir():
         plain = None if (path / _MODULES).exists() else sorted(entry.name for entry in path.glob("*.json"))
-        yield _Files(lambda names: (read_bytes(path / name) for name in names), plain)
+        stored = [entry.stem for entry in path.glob("ID/*.json") if osv.is_id(entry.stem)]
+        yield _Files(lambda names: (read_bytes(path / name) for name in names), plain, stored)
     elif path.is_file():
         with archive.reading(path.name), zipfile.ZipFile(path) as packed:
             yield _zipped(packed, path.name)
@@ -124,7 +132,8 @@ def _zipped(packed: zipfile.ZipFile, label: str) -> _Files:
                 yield archive.read_entry(content, name)
 
     if indexed:
-        return _Files(read, None)
+        entries = (name.removeprefix(f"{prefix}ID/").removesuffix(".json") for name in present if "ID/" in name)
+        return _Files(read, None, list(filter(osv.is_id, entries)))
     return _Files(read, sorted(name for name in present if name.endswith(".json")))
 
 

@@ -39,7 +39,9 @@ def run(arguments: Namespace, context: Invocation) -> int:
 
 
 def _module_and_query(sibling: str) -> tuple[str, str]:
-    module, _, query = sibling.rpartition("@")
+    module, at, query = sibling.rpartition("@")
+    if at and not module:
+        raise api.InputError(f"--sibling {sibling} names no module", hint="write MODULE@QUERY, or the query alone")
     return module, query
 
 

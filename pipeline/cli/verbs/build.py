@@ -12,6 +12,7 @@ def configure(parser: ArgumentParser) -> None:
     mode.add_argument("--record", action="store_true", help="note the digests in lockfiles/SHA256SUMS")
     mode.add_argument("--bundle", type=Path, metavar="FILE", help="build from a bundle, with no project, network or Go")
     mode.add_argument("--merge", type=Path, nargs="+", metavar="DIR", help="join other jobs' dist folders into dist/")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="where the binaries go, in place of dist/")
     options.add_formats(parser)
 
 
@@ -23,6 +24,7 @@ def run(arguments: Namespace, context: Invocation) -> int:
         record=arguments.record,
         bundle=arguments.bundle,
         merge=arguments.merge or (),
+        output=arguments.output,
         **keywords(context),
     )
     folder = render.short(built.folder)

@@ -11,6 +11,7 @@ def configure(parser: ArgumentParser) -> None:
     mode.add_argument(
         "--upgrade", nargs="*", metavar="MODULE", help="ask the recipe's queries again, or move these modules"
     )
+    parser.add_argument("--allow-downgrade", action="store_true", help="let --upgrade take an older answer to a query")
     parser.add_argument(
         "--toolchain",
         action="append",
@@ -26,6 +27,7 @@ def run(arguments: Namespace, context: Invocation) -> int:
     result = api.lock(
         check=arguments.check,
         upgrade=arguments.upgrade or upgrades_all,
+        allow_downgrade=arguments.allow_downgrade,
         toolchains=arguments.toolchain,
         **keywords(context),
     )

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from pipeline import api
 from pipeline.cli import options, render
@@ -10,6 +11,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--key", help="sign with this: a file, env://VARIABLE or a KMS URI; see also COSIGN_PASSWORD")
     parser.add_argument("--scan", action="store_true", help="refuse a called vulnerability that is not accepted")
     parser.add_argument("--db", help="the vulnerability database; implies --scan")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="where the release goes, in place of release/")
     options.add_formats(parser)
 
 
@@ -21,6 +23,7 @@ def run(arguments: Namespace, context: Invocation) -> int:
         key=arguments.key,
         scan=arguments.scan,
         db=arguments.db,
+        output=arguments.output,
         **keywords(context),
     )
     status = render.verdicts(released.verdicts, arguments.format, files=dict(released.files), signed=released.signed)

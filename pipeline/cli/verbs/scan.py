@@ -9,7 +9,7 @@ from pipeline.cli.invocation import Invocation, keywords
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "targets", nargs="*", metavar="ID|RELEASE", help="CVE, GHSA or Go ids; a release folder in place of the lock"
+        "targets", nargs="*", metavar="ID|RELEASE", help="CVE, GHSA or Go ids; a release folder in place of the project"
     )
     parser.add_argument("--db", help="a URL, a folder or a zip; default: GOVULNDB, or the Go project's database")
     parser.add_argument("--no-reachability", action="store_true", help="do not run govulncheck")
@@ -85,5 +85,5 @@ def _print_table(result: api.results.ScanResult, form: str) -> None:
         if found.calls:
             render.item(f"{found.id}: {' > '.join(found.calls)}", form)
     if not result.vulnerabilities:
-        render.line("no advisory in the database affects this lock")
+        render.line("no advisory in the database affects what was scanned")
     render.findings(result.notes, form)

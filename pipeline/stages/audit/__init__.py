@@ -111,14 +111,21 @@ def _replace_finding(entry: Replacement) -> Finding:
 
 
 def _staging_skew(in_effect: Mapping[str, _InEffect], staging_modules: Collection[str]) -> Iterator[Finding]:
-    """The staging modules that are not of the minor that most of them have."""
+    """The staging modules that are not of Kubernetes' own minor; or without that, of the minor that most have."""
     # A fork's version says nothing about which Kubernetes it was cut from.
     unforked = {path: entry.version for path, entry in in_effect.items() if entry.origin == path}
     by_minor = staging.minors(unforked, staging_modules)
-    usual = max(by_minor, key=lambda minor: (len(by_minor[minor]), minor), default=0)
-    for minor in by_minor.keys() - {usual}:
+    if not by_minor:
+        return
+    major, expected = versions.line(unforked.get(KUBERNETES, ""))
+    if major == 1:
+        witness = f"{KUBERNETES} is at {unforked[KUBERNETES]}"
+    else:
+        expected = max(by_minor, key=lambda minor: (len(by_minor[minor]), minor))
+        witness = f"{by_minor[expected][0]} is of Kubernetes 1.{expected}"
+    for minor in by_minor.keys() - {expected}:
         for path in by_minor[minor]:
-            message = f"{path} is at {unforked[path]}, and {by_minor[usual][0]} is of Kubernetes 1.{usual}"
+            message = f"{path} is at {unforked[path]}, and {witness}"
             yield Finding("staging-skew", "error", message, path, in_effect[path].line)
 
 

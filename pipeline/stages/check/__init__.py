@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from pipeline.artifacts import dist
-from pipeline.building import compiling, inspection, vendoring
+from pipeline.building import compiling, inspection
 from pipeline.building.compiling import Built, Options
 from pipeline.core.context import Context
 from pipeline.core.report import Verdict
@@ -25,9 +25,7 @@ def build_and_check(
         from pipeline.testcluster import controlplane
 
         controlplane.programs(context.environ)  # so that a missing one costs no build
-    tree = vendoring.prepare(locked, context).with_suffix(suffix)
-    platforms = platforms or compiling.platforms_at_hand(tree, project.dist)
-    built = compiling.build(tree, project.dist, platforms, context, options)
+    tree, built = compiling.build_project(locked, project.dist, platforms, suffix, context, options)
     yield from check(project, tree, built, context, options, cluster=cluster)
 
 

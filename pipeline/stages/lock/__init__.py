@@ -3,9 +3,11 @@
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
 
-from pipeline.building.plan import Plan, Relocked, commit
+from pipeline.building import ownership, vendoring
+from pipeline.building.plan import Plan, Relocked, commit, is_installed
 from pipeline.core import files, machine
 from pipeline.core.context import Context
+from pipeline.core.digests import Listing, below, hash_tree
 from pipeline.core.report import Finding
 from pipeline.go import toolchain
 from pipeline.go.command import Go
@@ -13,15 +15,20 @@ from pipeline.project import freshness
 from pipeline.project.layout import Project
 from pipeline.project.lock import DamagedLockError, Lock
 from pipeline.project.recipe import KUBERNETES
-from pipeline.stages.lock import planner, toolchains
+from pipeline.stages.lock import outputs, planner, toolchains
 from pipeline.stages.lock.draft import Draft
 from pipeline.stages.lock.pins import Pins
 
 
 def lock(
-    project: Project, context: Context, upgrade: Collection[str] | None = None, hosts: Collection[str] = ()
+    project: Project,
+    context: Context,
+    upgrade: Collection[str] | None = None,
+    hosts: Collection[str] = (),
+    *,
+    allow_downgrade: bool = False,
 ) -> Relocked:
-    with planned(project, context, upgrade, hosts) as plan:
+    with planned(project, context, upgrade, hosts, allow_downgrade=allow_downgrade) as plan:
         return commit(project, plan, memo=context.cache.memo(project.module))
 
 
@@ -46,21 +53,37 @@ def check(project: Project) -> list[Finding]:
 
 @contextlib.contextmanager
 def planned(
-    project: Project, context: Context, upgrade: Collection[str] | None = None, hosts: Collection[str] = ()
+    project: Project,
+    context: Context,
+    upgrade: Collection[str] | None = None,
+    hosts: Collection[str] = (),
+    *,
+    allow_downgrade: bool = False,
 ) -> Iterator[Plan]:
     """Works out a new lock, and changes none of the project's files.
 
     `upgrade` is None to move nothing, empty to ask every query again, or else the modules to move. `hosts` are those
     whose Go digest is to be asked of the checksum database.
     """
+    outputs.require_room(project)
     previous = _previous_lock(project, context)
+    present = hash_tree(project.module, memo=context.cache.memo(project.module))
+    ownership.require_ours(project, present, previous)
     go_section = toolchains.choose(project.recipe, previous, hosts, context)
     host = machine.host()
     pin = toolchain.Pin(go_section.version, host, go_section.toolchain[host].h1)
     go = Go(toolchain.acquire(context, pin).root, context)
     with files.scratch(project.module.parent) as scratch, context.cache.scratch() as nowhere:
-        pins = Pins(go, nowhere, previous, upgrade, context)
-        yield planner.plan(Draft(project, previous, go, pins), go_section, scratch)
+        pins = Pins(go, nowhere, previous, upgrade, context, allow_downgrade=allow_downgrade)
+        plan = planner.plan(Draft(project, previous, go, pins), go_section, scratch)
+        if not is_installed(project, plan):
+            plan.findings.extend(_lost_edits(project, present))
+        yield plan
+
+
+def _lost_edits(project: Project, present: Listing) -> Iterator[Finding]:
+    if edits := vendoring.edits_since_installed(project, below(present, "vendor")):
+        yield Finding("vendor-edits", "warning", f"the new vendor tree does not have these edits: {edits}")
 
 
 def _previous_lock(project: Project, context: Context) -> Lock | None:

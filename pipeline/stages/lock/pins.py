@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError
 from pipeline.core.text import redact
-from pipeline.go import modfile, modpath, versions
+from pipeline.go import failures, modfile, modpath, versions
 from pipeline.go.command import Download, Go
 from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import staging
@@ -32,12 +32,20 @@ class Pins:
     """`upgrade` is None to move nothing, empty to ask every query again, or else the modules to move."""
 
     def __init__(
-        self, go: Go, nowhere: Path, previous: Lock | None, upgrade: Collection[str] | None, context: Context
+        self,
+        go: Go,
+        nowhere: Path,
+        previous: Lock | None,
+        upgrade: Collection[str] | None,
+        context: Context,
+        *,
+        allow_downgrade: bool = False,
     ) -> None:
         self._go = go
         self._nowhere = nowhere
         self._context = context
         self._upgrade = upgrade
+        self._allows_downgrade = allow_downgrade
         self._locked = previous.query if previous else {}
         self.queries: dict[str, Query] = {}
         self.release: Release | None = None
@@ -97,9 +105,26 @@ class Pins:
             version = _exact_version(path, query)
         elif locked and locked.query == query and not self._is_upgraded(moves_with or path):
             version = locked.version
+        elif locked and locked.query == query:
+            version = self._ask_again(path, locked)
         else:
             version = self._resolver.resolve(path, query).version
         self.queries[path] = Query(query, version)
+
+    def _ask_again(self, path: str, locked: Query) -> str:
+        """A proxy may answer for a branch from an old cache, or lack the newest tag."""
+        answer = self._resolver.resolve(path, locked.query).version
+        if self._allows_downgrade or not _is_behind(answer, locked.version):
+            return answer
+        self._context.events.warn(
+            f"{path} stays at {locked.version}: the proxy now answers {locked.query} with the older {answer}; "
+            "--allow-downgrade takes that"
+        )
+        return locked.version
+
+    @property
+    def only_moves_forward(self) -> bool:
+        return self._upgrade is not None and not self._allows_downgrade
 
     def _is_upgraded(self, path: str) -> bool:
         if self._upgrade is None:
@@ -127,6 +152,10 @@ class Pins:
         asked = [f"{prefix}@{query}" for prefix in prefixes if modpath.is_module_path(prefix)]
         answers = self._go.json(self._nowhere, "list", "-m", "-e", "-json", *asked) if asked else []
         found = [answer["Path"] for answer in answers if "Error" not in answer]
+        for answer in answers:
+            # The module is the longest prefix that exists, so a failure for a longer one leaves that open.
+            if "Error" in answer and len(answer["Path"]) > max(map(len, found), default=0):
+                failures.raise_if_passing(answer["Error"]["Err"])
         if not found:
             raise InputError(
                 f"no module holds the package {package} at {query}",
@@ -134,6 +163,14 @@ class Pins:
                 detail=redact("\n".join(answer["Error"]["Err"] for answer in answers)),
             )
         return str(max(found, key=len))
+
+
+def _is_behind(version: str, locked: str) -> bool:
+    """Lower as Go orders versions, or an earlier commit."""
+    commit, locked_commit = versions.parse_pseudo(version), versions.parse_pseudo(locked)
+    if commit and locked_commit and commit.time and locked_commit.time and commit.time < locked_commit.time:
+        return True
+    return versions.is_newer(locked, version)
 
 
 def _exact_version(path: str, query: str) -> str:

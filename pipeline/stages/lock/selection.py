@@ -9,14 +9,14 @@ from pipeline.go import modedit, modfile, modpath, versions
 from pipeline.go.command import Go
 from pipeline.kubernetes import staging
 from pipeline.project.lock import Lock
-from pipeline.project.recipe import KUBERNETES
+from pipeline.project.recipe import KUBERNETES, PLACEHOLDER_MODULE
 from pipeline.project.source import Source
 from pipeline.stages.lock.pins import Pins, Release
 
 
 def new_go_mod(go_version: str, release: Release | None) -> str:
     language = release.go_mod.go if release else f"1.{versions.go_order(go_version)[1]}.0"
-    return f"module schedforge.invalid/scheduler\n\ngo {min(language, go_version, key=versions.go_order)}\n"
+    return f"module {PLACEHOLDER_MODULE}\n\ngo {min(language, go_version, key=versions.go_order)}\n"
 
 
 def starting_point(text: str, pins: Pins, previous: Lock | None, imports: Collection[str]) -> str:
@@ -28,7 +28,9 @@ def starting_point(text: str, pins: Pins, previous: Lock | None, imports: Collec
     if release := pins.release:
         locked = previous.kubernetes.version if previous and previous.kubernetes else None
         earlier = locked or module.effective_version(KUBERNETES, required.get(KUBERNETES, ""))
-        if earlier and earlier != release.version:
+        # What was raised by hand must survive an upgrade to the next patch release.
+        is_patch_upgrade = pins.only_moves_forward and _is_later_patch(release.version, earlier)
+        if earlier and earlier != release.version and not is_patch_upgrade:
             text = modedit.drop_requirements(text, [entry.path for entry in module.requires if entry.indirect])
         text = _fit_to_release(text, module.go, release)
         has_new_imports = not previous or not set(imports) <= previous.source.vendored
@@ -36,6 +38,10 @@ def starting_point(text: str, pins: Pins, previous: Lock | None, imports: Collec
             text = _require(text, _staging_in_use(release, imports), pins)
     higher = {path: latest for path, latest in raised.items() if versions.is_newer(latest, required[path])}
     return modedit.set_requirements(text, higher, indirect=higher)
+
+
+def _is_later_patch(version: str, earlier: str) -> bool:
+    return versions.line(version) == versions.line(earlier) and versions.is_newer(version, earlier)
 
 
 def _fit_to_release(text: str, language: str, release: Release) -> str:
@@ -75,7 +81,7 @@ def select(go: Go, stub: Path, text: str, pins: Pins, imports: Collection[str], 
         offered |= wanted
         (stub / "go.mod").write_bytes(modfile.encode(_require(text, offered, pins)))
         # Unlike `go mod tidy`, this fetches nothing for dependencies' tests, and is the same on every host.
-        go.run(stub, "get", ".")
+        go.get(stub)
         text = modfile.read_text(stub / "go.mod")
         required = modfile.parse(text).required()
         wanted = {path for path in required.keys() - offered if pins.version(path) not in (None, required[path])}

@@ -1,10 +1,11 @@
 """Whether vulnerable code is called, according to govulncheck on the vendored source: the binary is stripped."""
 
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import tomli_w
 
 from pipeline.building import compiling, plan, vendoring
@@ -20,7 +21,8 @@ from pipeline.project.layout import Project
 from pipeline.project.lock import DamagedLockError, Lock
 from pipeline.project.tree import Tree
 from pipeline.sandbox.protocol import EXTRA
-from pipeline.vulnerabilities.vulnerability import Level
+from pipeline.vulnerabilities.matching import Subject
+from pipeline.vulnerabilities.vulnerability import Level, Vulnerability
 
 _MODULE = "golang.org/x/vuln"
 _VERSION = "v1.10.0"
@@ -62,6 +64,22 @@ def follow_calls(
                 raise MachineError(f"govulncheck failed: {outcome.stderr.strip()[-300:] or 'it was killed'}")
             findings += (message["finding"] for message in json_stream(outcome.stdout) if "finding" in message)
     return furthest(findings)
+
+
+def applied(
+    reaches: Mapping[tuple[str, str], Reach], found: Iterable[tuple[Subject, Vulnerability]]
+) -> Iterator[Vulnerability]:
+    """Each vulnerability, with how far govulncheck saw it reach where that can be believed."""
+    for subject, vulnerability in found:
+        reach = reaches.get((vulnerability.id, vulnerability.module))
+        # govulncheck knows vulnerable code by its import path. Under another module's name it sees none of it.
+        is_seen = subject.locked_as == vulnerability.module and not subject.is_guess
+        if reach and vulnerability.may_be_called and (is_seen or reach.level == "called"):
+            yield msgspec.structs.replace(
+                vulnerability, reachability_checked=True, level=reach.level, calls=reach.calls
+            )
+        else:
+            yield vulnerability
 
 
 def furthest(findings: Iterable[Mapping[str, Any]]) -> dict[tuple[str, str], Reach]:

@@ -1,94 +1,101 @@
-"""`verify`: judging dist/, a release or any checksum file. It builds nothing unless asked, and runs nothing."""
+"""`verify`: judging dist/, a release, one file of a release, or any checksum file.
 
-import shutil
-from collections.abc import Iterator, Mapping
+It builds nothing unless asked, and runs nothing. Each kind's module is imported when it is met.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
-from pipeline.artifacts import checksums, dist
-from pipeline.artifacts.release import BUNDLE_SUFFIX, is_release
-from pipeline.core import files, limits
+from pipeline.artifacts import checksums
+from pipeline.artifacts.dist import RECORD
+from pipeline.artifacts.release import PROVENANCE, is_release, is_release_file
+from pipeline.core import limits
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError
 from pipeline.core.report import Verdict
-from pipeline.project import freshness, layout, recipe
-from pipeline.project.tree import inputs_digest
+from pipeline.project import layout
+from pipeline.stages.verify.request import Request, signature_beside
 
+__all__ = ["Request", "locate", "verify"]
 
-class Request(NamedTuple):
-    key: Path | None = None
-    rebuild: bool = False
-    sandbox: str = "auto"
+_Kind = Literal["release", "dist", "file of a release", "checksum file"]
 
 
 def locate(path: Path | None, project: Path | None) -> tuple[Path, Path]:
     """What is to be judged, and the project that a dist folder is judged against."""
     if path is None:
         here = (project or Path()).resolve()
-        is_in_release = is_release(here) and not layout.is_project(here) and not (here / "dist").exists()
-        return here if is_in_release else here / "dist", here
+        if is_release(here) and not layout.is_project(here) and not (here / "dist").exists():
+            return here, here
+        return _dist_of(here), here
     if layout.is_project(path) and not (path / checksums.FILE_NAME).exists():
-        return path.resolve() / "dist", path.resolve()
-    return path.absolute(), (project or path.absolute().parent).resolve()
+        return _dist_of(path.resolve()), path.resolve()
+    path = path.absolute()
+    above = next(filter(layout.is_project, path.parents), path.parent)
+    return path, (project or above).resolve()
+
+
+def _dist_of(root: Path) -> Path:
+    return root / layout.folders_in(root).dist
 
 
 def verify(path: Path, root: Path, request: Request, context: Context) -> Iterator[Verdict]:
     """`root` is the project that a dist folder is judged against."""
-    if path.is_dir() and is_release(path):
-        from pipeline.stages.verify.release import verify_release
-
-        yield from verify_release(path, request.key, request.sandbox if request.rebuild else None, context)
-        return
     if not path.exists():
         raise InputError(f"{path} does not exist", hint="run `schedforge build`, or name a release or a checksum file")
-    is_dist = path.is_dir() and ((path / dist.RECORD).exists() or path == root / "dist")
-    if request.rebuild and not is_dist:
-        raise InputError(f"{path} does not say how it was built", hint="--rebuild takes dist/ or a release folder")
+    kind = _kind(path, root)
+    if kind not in ("release", "dist") and (request.rebuild or request.suffix):
+        hint = "--rebuild and --suffix take dist/ or a release folder"
+        raise InputError(f"{path} does not say how it was built", hint=hint)
+    if kind == "release":
+        from pipeline.stages.verify.release import verify_release
+
+        rebuild_in = request.sandbox if request.rebuild else None
+        yield from verify_release(path, request.key, rebuild_in, context, suffix=request.suffix)
+    elif kind == "dist":
+        from pipeline.stages.verify.dist import verify_dist
+
+        yield from verify_dist(path, root, request, context)
+    elif kind == "file of a release":
+        from pipeline.stages.verify.single import verify_file
+
+        yield from verify_file(path, request.key)
+    else:
+        yield from _verify_checksums(path / checksums.FILE_NAME if path.is_dir() else path, request)
+
+
+def _kind(path: Path, root: Path) -> _Kind:
+    """Any one sign of the stricter kind is enough, so that no missing file makes fewer checks run."""
+    if not path.is_dir():
+        return "file of a release" if _is_download(path) else "checksum file"
+    if is_release(path):
+        return "release"
+    if (path / RECORD).exists() or checksums.names_inputs(path / checksums.FILE_NAME) or path == root / "dist":
+        return "dist"
+    return "checksum file"
+
+
+def _is_download(path: Path) -> bool:
+    """Whether a file is to be checked by the SHA256SUMS beside it, and is not itself a list of checksums."""
+    if is_release_file(path.name):
+        return True
+    if path.name == checksums.FILE_NAME or not path.is_file() or not path.with_name(checksums.FILE_NAME).exists():
+        return False
+    try:
+        checksums.read(path)
+    except InputError:
+        # A damaged list of checksums is better told its own fault.
+        return not checksums.is_named_as_one(path.name)
+    return False
+
+
+def _verify_checksums(path: Path, request: Request) -> Iterator[Verdict]:
     if path.is_file() and path.stat().st_size > limits.TEXT_BYTES:
-        raise InputError(
-            f"{path.name} is too large to be a checksum file", hint="name its folder, or the file of checksums"
-        )
-    sums_file = path / checksums.FILE_NAME if path.is_dir() else path
-    sums = checksums.read(sums_file)
-    found = checksums.hash_listed(sums, sums_file.parent)
-    yield from checksums.compare(sums, found)
-    if request.key:
-        from pipeline.signing import keys, signature
-
-        yield signature.judge_file(sums_file, keys.read_public_key(request.key))
-    if is_dist:
-        files.sweep(path)
-        known = {*sums.hashes, checksums.FILE_NAME, checksums.FILE_NAME + BUNDLE_SUFFIX, dist.RECORD}
-        yield from (
-            checksums.unlisted(name) for name in sorted(name for name, _ in files.walk(path)) if name not in known
-        )
-        yield from _dist(path, sums.inputs, found, root, request, context)
-
-
-def _dist(
-    folder: Path, inputs: str | None, found: Mapping[str, str], root: Path, request: Request, context: Context
-) -> Iterator[Verdict]:
-    from pipeline.building import inspection, recorded, vendoring
-    from pipeline.stages.verify import rebuild
-
-    if not (root / recipe.FILE_NAME).exists() and not request.rebuild:
-        yield Verdict("lock", "not checked", f"there is no project in {root}")
-        return
-    with layout.open_project(root, context) as project:
-        locked, record = freshness.require_fresh(project), dist.read(folder)
-        lock = locked.lock.with_suffix(record.suffix)
-        present = {name: folder / name for name in found if name in record.binaries}
-        if absent := record.binaries.keys() - found.keys():
-            yield Verdict("lock", "not checked", f"{min(absent)} was built, and is gone or not listed")
-        if inputs != inputs_digest(lock, locked.compiled):
-            yield Verdict("lock", "failed", f"{folder.name}/ was built from other inputs; run `schedforge build`")
-        yield from (
-            inspection.against_inputs(path, name, lock, locked.compiled, name) for name, path in present.items()
-        )
-        yield from recorded.against_record(root, inputs, {name: found[name] for name in present})
-        if request.rebuild:
-            with context.cache.scratch() as fresh:
-                checked = vendoring.prepare(locked, context, reread=True).with_suffix(record.suffix)
-                copy = checked._replace(folder=shutil.copytree(checked.folder, fresh / "module"))
-                used = {binary.sandbox for binary in record.binaries.values()}
-                yield from rebuild.rebuild(copy, present, request.sandbox, used, context)
+        hint = f"to check the file itself, put its {checksums.FILE_NAME} beside it"
+        raise InputError(f"{path.name} is too large to be a checksum file", hint=hint)
+    sums = checksums.read(path)
+    yield from checksums.compare(sums, checksums.hash_listed(sums, path.parent))
+    yield from signature_beside(path, request.key)
+    if PROVENANCE in sums.hashes:
+        yield Verdict("contents", "not checked", "these are a release's checksums; name its folder to check the rest")

@@ -6,6 +6,7 @@ from pathlib import Path
 from pipeline.artifacts import dist
 from pipeline.building import binarydiff, compiling
 from pipeline.core.context import Context
+from pipeline.core.errors import InputError
 from pipeline.core.report import Verdict
 from pipeline.core.text import counted
 from pipeline.project.tree import Tree
@@ -21,7 +22,7 @@ def rebuild(
     """
     order = sorted(choice.NAMES, key=lambda name: name in used)
     options = compiling.Options(sandbox, order, reread=True, keeps_cache=False)
-    for platform in dict.fromkeys(dist.split_name(name)[0] for name in originals):
+    for platform in dist.platforms_of(originals):
         with context.cache.scratch() as folder:
             built = compiling.build(tree, folder, [platform], context, options)
             for name in built.names:
@@ -31,6 +32,10 @@ def rebuild(
 
 def _compare(name: str, original: Path, built: compiling.Built) -> Verdict:
     how = f"in {built.dist.binaries[name].sandbox}, compiling {counted(built.compiled[name], 'package')}"
-    if changes := binarydiff.compare(original, built.folder / name):
+    try:
+        changes = binarydiff.compare(original, built.folder / name)
+    except InputError as error:
+        return Verdict("rebuild", "failed", f"{name} differs from its rebuild {how}", error.reason)
+    if changes:
         return Verdict("rebuild", "failed", f"{name} differs from its rebuild {how}", binarydiff.describe(changes))
     return Verdict("rebuild", "ok", f"{name} is the same when rebuilt {how}")
