@@ -83,6 +83,14 @@ def built(space, _built_once):
 
 
 @pytest.fixture
+def app(space):
+    """A program with no dependencies, not locked yet."""
+    need("go")
+    miniature.write_app(space)
+    return space
+
+
+@pytest.fixture
 def key(tmp_path):
     return servers.key_pair(tmp_path)
 

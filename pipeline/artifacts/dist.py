@@ -10,16 +10,15 @@ from msgspec import Meta, Struct
 
 from pipeline.artifacts import checksums
 from pipeline.artifacts.checksums import Checksums
-from pipeline.core import files, ownership
+from pipeline.core import files, limits, ownership
 from pipeline.core.digests import differences, hash_file
 from pipeline.core.documents import dump_json, parse_json
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import listed, read_bytes
-from pipeline.go import buildinfo
+from pipeline.go import elf
 from pipeline.go.compiler import PLATFORMS
 from pipeline.project.layout import elsewhere
 from pipeline.project.recipe import PROGRAM_NAME
-from pipeline.project.tree import parse_build_id
 
 RECORD = "build.json"
 NAME = rf"linux-[a-z0-9]+/{PROGRAM_NAME}"
@@ -110,34 +109,41 @@ def _sums_if_usable(folder: Path) -> Checksums | None:
 
 def require_room(folder: Path, names: Iterable[str]) -> None:
     """Refuses to write these binaries and their records over anything else. Other files in the folder are left be."""
-    records = (RECORD, checksums.FILE_NAME)
-    targets = (*records, *names)
-    in_the_way = [path for name in targets for path in ownership.blocking_file(folder.parent, f"{folder.name}/{name}")]
+    signs = {RECORD: _is_our_record, checksums.FILE_NAME: _is_our_checksum_file} | dict.fromkeys(names, _is_our_binary)
+    in_the_way = [path for name in signs for path in ownership.blocking_file(folder.parent, f"{folder.name}/{name}")]
     ownership.refuse(in_the_way, _ELSEWHERE)
-    ours = _on_record(folder)
-    unrecorded = [folder / name for name in targets if name not in ours and (folder / name).exists()]
-    ownership.refuse([path for path in unrecorded if not _was_built_by_us(path)], _ELSEWHERE)
+    # An empty file holds nothing to lose.
+    filled = [name for name in signs if (folder / name).exists() and (folder / name).stat().st_size]
+    ownership.refuse([folder / name for name in filled if not signs[name](folder / name)], _ELSEWHERE)
 
 
-def _on_record(folder: Path) -> set[str]:
-    """The names that our records in the folder vouch for. One record that is whole vouches for a damaged other."""
-    record, sums = read_if_usable(folder), _sums_if_usable(folder)
-    ours = set()
-    if record:
-        ours |= {RECORD, *record.binaries}
-        if not sums or all(re.fullmatch(NAME, name) for name in sums.hashes):
-            ours.add(checksums.FILE_NAME)
-    if checksums.names_inputs(folder / checksums.FILE_NAME):
-        ours |= {RECORD, checksums.FILE_NAME}
-        ours.update(sums.hashes if sums else ())
-    return ours
+def _is_our_record(path: Path) -> bool:
+    """Whole, or cut short or edited beside our checksums."""
+    if read_if_usable(path.parent):
+        return True
+    start = _start_of(path)
+    resembles_ours = b'{\n  "binaries"'.startswith(start) or b'"binaries"' in start
+    return resembles_ours and checksums.names_inputs(path.with_name(checksums.FILE_NAME))
 
 
-def _was_built_by_us(path: Path) -> bool:
-    try:
-        return bool(parse_build_id(buildinfo.read(path).build_id))
-    except InputError:
-        return False
+def _is_our_checksum_file(path: Path) -> bool:
+    """With our header; or made again by hand, for nothing but the binaries beside our record."""
+    if _start_of(path).startswith(b"# inputs") or checksums.names_inputs(path):
+        return True
+    sums = _sums_if_usable(path.parent)
+    lists_only_binaries = sums and all(re.fullmatch(NAME, name) for name in sums.hashes)
+    return bool(lists_only_binaries and read_if_usable(path.parent))
+
+
+def _is_our_binary(path: Path) -> bool:
+    """By its build id, which stands near the start, and so is there in one that was damaged or cut short."""
+    start = _start_of(path)
+    return start.startswith(elf.MAGIC) and b"Go\0\0schedforge," in start
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64 * limits.KIB)
 
 
 def write(folder: Path, dist: Dist) -> None:
@@ -145,7 +151,7 @@ def write(folder: Path, dist: Dist) -> None:
     if earlier := read_if_usable(folder):
         for name in earlier.binaries.keys() - dist.binaries.keys():
             is_plain = (folder / name).is_file() and not any(ownership.blocking_file(folder, name))
-            if is_plain and _was_built_by_us(folder / name):
+            if is_plain and _is_our_binary(folder / name):
                 (folder / name).unlink()
     sums = checksums.dump(dist.hashes, dist.inputs)
     files.write_together({folder / checksums.FILE_NAME: sums, folder / RECORD: dump_json(dist)})

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from pipeline.go.settings import network_settings
 ISOLATED = {"GOTOOLCHAIN": "local", "GOENV": "off", "GOWORK": "off", "CGO_ENABLED": "0"}
 """No other compiler, no user's settings, no go.work from a parent folder, no C."""
 
+_PAUSES = (0.1, 0.4)  # seconds before each further try, after a passing failure
 _MOST_ROUNDS = 4
 
 
@@ -49,34 +51,41 @@ class Go:
 
         argv = [str(self.root / "bin/go"), *arguments]
         environ = self._environ | {"PWD": str(folder)} | dict(env or {})
-        outcome = process.run(argv, env=environ, cwd=folder, on_line=announce)
-        if outcome.status:
+        for pause in (*_PAUSES, None):
+            outcome = process.run(argv, env=environ, cwd=folder, on_line=announce)
+            if not outcome.status:
+                break
             # `go mod download -json` reports on stdout.
             reported = re.findall(r'"Error": (".*")', outcome.stdout)
-            raise failures.explain(arguments, outcome.stderr + "\n".join(map(json.loads, reported)))
+            error = failures.explain(arguments, outcome.stderr + "\n".join(map(json.loads, reported)))
+            if pause is None or not failures.is_passing(error):
+                raise error
+            time.sleep(pause)
         return outcome
 
     def get(self, folder: Path) -> None:
         """`go get .`, with nothing left out.
 
-        Where a dependency's own import cannot be fetched, `go get` leaves it out of go.mod and exits 0. So its result
-        is taken only from a round in which it had nothing to download and no request failed.
+        Where a dependency's own import cannot be fetched, `go get` leaves it out of go.mod and exits 0. What it did
+        fetch is cached, so its result is taken only from a round in which it fetched nothing and no request failed.
         """
         before = {path: path.read_bytes() for path in (folder / "go.mod", folder / "go.sum")}
-        tried: set[str] = set()
+        fetched_before: set[str] = set()
         for _ in range(_MOST_ROUNDS):
             log = self._run(folder, ("get", "-x", ".")).stderr
-            downloads = {f"{path}@{version}" for path, version in re.findall(r"(?m)^go: downloading (\S+) (\S+)", log)}
-            unanswered = failures.unanswered_requests(log)
-            if not downloads and not unanswered:
+            downloads = failures.downloads(log)
+            # Go itself stops if it needs a list of versions and gets none. The others are only to warn of retractions.
+            unanswered = [request for request in failures.unanswered_requests(log) if "/@v/v" in request]
+            unsettled = [*unanswered, *failures.fetched_go_mods(log), *sorted(downloads)]
+            if not unsettled:
                 return
-            if downloads & tried:
+            if downloads & fetched_before:
                 # It failed last time. Unlike `go get`, this says why.
-                self.run(folder, "mod", "download", *sorted(downloads & tried))
-            tried |= downloads
+                self.run(folder, "mod", "download", *sorted(downloads & fetched_before))
+            fetched_before |= downloads
             for path, content in before.items():
                 path.write_bytes(content)
-        raise failures.proxy_failure(unanswered or sorted(downloads))
+        raise failures.proxy_failure(unsettled)
 
     def json(self, folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
         return list(json_stream(self.run(folder, *arguments, env=env)))

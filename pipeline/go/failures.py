@@ -90,6 +90,23 @@ def unanswered_requests(log: str) -> list[str]:
     return list(failed.values())
 
 
+def fetched_go_mods(log: str) -> list[str]:
+    """The URLs of those that a proxy began to send. The log does not show whether one arrived whole."""
+    return re.findall(r"(?m)^# get (\S+/@v/\S+\.mod): 200 ", log)
+
+
+def downloads(log: str) -> set[str]:
+    """Each MODULE@VERSION whose zip was not in the module cache."""
+    return {f"{path}@{version}" for path, version in re.findall(r"(?m)^go: downloading (\S+) (\S+)", log)}
+
+
+def is_passing(error: PipelineError) -> bool:
+    """Whether to try again. A host that cannot be reached has already been waited for."""
+    return (
+        isinstance(error, MachineError) and bool(re.search(_PASSING, error.detail)) and "dial tcp" not in error.detail
+    )
+
+
 def raise_if_passing(message: str) -> None:
     """For an error that `go list -e` reported and went on from."""
     if "/@v/" in message and re.search(_PASSING, message):

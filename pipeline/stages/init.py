@@ -44,7 +44,7 @@ def init(root: Path, request: Request) -> Started:
         raise InputError(f"{root} is not a folder", hint="name a folder, which need not exist yet")
     advice = [f"{option} was not used: {why}" for option, why in _unused_options(root, request)]
     texts = _from_templates("workflow", {}) if request.workflow else {}
-    if not (root / recipe.FILE_NAME).exists():
+    if not layout.is_project(root):
         texts |= _adopted(root, request, advice) if (root / "go.mod").exists() else _new(request)
         # The recipe is written last: it is what makes the folder a project.
         texts[recipe.FILE_NAME] = texts.pop(recipe.FILE_NAME) + _folders_table(root, advice)

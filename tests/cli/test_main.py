@@ -21,8 +21,11 @@ def test_each_option_is_in_the_manual(space, verb, capsys):
     with pytest.raises(SystemExit):
         main([verb, "--help"])
     manual = (REPOSITORY / "docs/commands.md").read_text()
-    options = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    assert [word for word in (f"`{verb}", *options) if word not in manual] == []
+    row = re.search(rf"(?m)^\| `{verb}\b.*", manual)[0]
+    usage = capsys.readouterr().out.partition("\n\n")[0]
+    offered = set(re.findall(r"--[a-z-]+", usage))
+    assert ("--json" in offered) == (verb != "init")  # which the manual says once, for all verbs
+    assert set(re.findall(r"--[a-z-]+", row)) == offered - {"--json"}
 
 
 def test_a_build_with_nothing_to_do_imports_no_heavy_library(built):

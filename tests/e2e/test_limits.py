@@ -30,4 +30,4 @@ def test_a_huge_file_is_refused(built, name, arguments):
         error = process.communicate()[1]
     (built / name).unlink()
     assert process.returncode == 2, error
-    assert "large" in error or "not a schedforge bundle" in error
+    assert "large" in error

@@ -71,6 +71,12 @@ def test_an_altered_download_is_refused_and_nothing_is_kept(context, upstream, t
     assert not any(path.is_dir() for path in context.cache.area("toolchains").iterdir())
 
 
+def test_a_cache_that_was_restored_without_its_modes_still_runs(context, tiny):
+    root = toolchain.acquire(context, tiny).root
+    (root / "bin/go").chmod(0o644)
+    assert (toolchain.acquire(context, tiny).root / "bin/go").stat().st_mode & 0o111
+
+
 def test_one_changed_byte_in_an_installed_go_is_named(space, context, tiny, tmp_path):
     installed = shutil.copytree(toolchain.acquire(context, tiny).root, tmp_path / "go")
     offline = space.at(SCHEDFORGE_CACHE_DIR=tmp_path / "other", GOROOT=installed, GOPROXY="off").context

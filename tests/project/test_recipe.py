@@ -57,6 +57,10 @@ def test_the_ways_that_people_save_a_recipe_mean_the_same(data):
         (PLAIN + '[[program]]\nname = "../x"\npackage = "a.com/a"', 4, "lower-case"),
         (PLAIN + '[[program]]\nname = "kube-scheduler"\npackage = "a.com/a"', 4, "two programs"),
         (PLAIN + '[[accept]]\nid = "GO-1"\nreason = "r"\nuntil = "soon"', 6, "until"),
+        (PLAIN + '[folders]\ndist = "../dist"', 4, "inside the project"),
+        (PLAIN + '[folders]\nrelease = "."', 4, "inside the project"),
+        (PLAIN + '[folders]\nrelease = "dist/release"', 4, "lies in dist/"),
+        (PLAIN + '[folders]\ndits = "out"', 4, "nearest known key is `dist`"),
         (PLAIN + '[image]\nbase = "debian:12"', 4, "@sha256"),
     ],
 )

@@ -93,3 +93,9 @@ def test_the_release_workflows_commands_run_in_order(built, registry, tmp_path):
                     assert name != "release" or "building" not in last.err
     assert last.out.startswith(f"{registry.address}/team/kube-scheduler@sha256:")
     assert "kube-scheduler-linux-arm64" in runner.ok("verify", "release", "--key", key.public).lines("ok")
+
+
+def test_an_image_that_the_checksums_no_longer_list_is_not_published(released):
+    lines = released.read("release/SHA256SUMS").splitlines(True)
+    released.write("release/SHA256SUMS", "".join(line for line in lines if ".oci.tar" not in line))
+    released.fails(1, "publish", "--repository", "127.0.0.1:1", saying="oci.tar is not listed in SHA256SUMS")

@@ -136,6 +136,18 @@ def write_plugin_project(space):
     space.write("demo/demo.go", PLUGIN_GO)
 
 
+def write_app(space, main="package main\n\nfunc main() {}\n", go_mod=""):
+    """A program that is no scheduler, and builds in a moment."""
+    program = '[[program]]\nname = "app"\npackage = "example.com/app"\n'
+    space.write("schedforge.toml", f'go = "{GO}"\nsource = "."\n{program}')
+    space.write("go.mod", f"module example.com/app\n\ngo 1.26.0\n{go_mod}")
+    space.write("main.go", main)
+
+
+def importing(*packages):
+    return "package main\n\n" + "".join(f'import _ "{package}"\n' for package in packages) + "\nfunc main() {}\n"
+
+
 def usual_go_mod(version="v1.37.2", staging=STAGING):
     """As people write it today: every staging module replaced."""
     pinned = f"v0{version[2:]}"

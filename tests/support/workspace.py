@@ -10,10 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+import msgspec
+
 from pipeline.building.compiling import native_platform
 from pipeline.cli.main import main
 from pipeline.core.context import Cache, Context
 from pipeline.core.digests import hash_tree
+from pipeline.project import lock as lockfile
 from pipeline.project.layout import Project
 
 REPOSITORY = Path(__file__).parents[2]
@@ -21,6 +24,7 @@ CASES = REPOSITORY / "tests/cases"
 NATIVE = native_platform().replace("/", "-")
 SCHEDULER = f"dist/{NATIVE}/kube-scheduler"
 RELEASE = ("release", "--platform", native_platform(), "--sandbox", "host")
+APP = f"dist/{NATIVE}/app"
 COMMAND = (sys.executable, "-P", "-m", "pipeline")
 
 
@@ -136,6 +140,13 @@ class Workspace:
 
     def git(self, *arguments):
         return self.call("git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments)
+
+    def reseal(self, change):
+        """Edits the lock as someone would who meant to: `change` is given its tables."""
+        path = self / "lockfiles/schedforge.lock"
+        data = msgspec.to_builtins(self.lock)
+        change(data)
+        path.write_bytes(lockfile.dump(msgspec.convert(data, lockfile.Lock)))
 
     @property
     def lock(self):

@@ -7,7 +7,7 @@ from pipeline.cli.invocation import Invocation, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, default=None, metavar="RELEASE")
+    parser.add_argument("folder", nargs="?", type=Path, metavar="RELEASE")
     parser.add_argument("--repository", help="where the images go, in place of the recipe's [image] repository")
     parser.add_argument("--force", action="store_true", help="move a tag that names another image")
     options.add_formats(parser)

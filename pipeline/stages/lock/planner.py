@@ -13,7 +13,7 @@ from pipeline.core.text import listed
 from pipeline.go import gosum, modfile, modpath
 from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import scheduler
-from pipeline.project import changes, freshness, layout, patches
+from pipeline.project import changes, freshness, patches
 from pipeline.project import lock as lockfile
 from pipeline.project.changes import Comparison
 from pipeline.project.layout import Project
@@ -81,7 +81,7 @@ def plan(draft: Draft, go_section: lockfile.Go, scratch: Path) -> Plan:
     findings += selection.overruled(draft.module.required(), module.required(), pins, previous)
     own = {"go.sum": go_sum, "go.mod": modfile.encode(settled.go_mod), **settled.generated}
     contents = {project.source / name: content for name, content in own.items()}
-    contents[project.root / layout.LOCK] = lockfile.dump(lock)
+    contents[project.root / project.lock_name] = lockfile.dump(lock)
     return Plan(previous, lock, _what_moved(previous, lock, release), findings, contents, stub / "vendor", listing)
 
 

@@ -41,6 +41,21 @@ def audit(space, body, *options):
             [("replace-pin", 5)],
         ),
         ("require k8s.io/api v0.37.2\nreplace k8s.io/kms => k8s.io/kms v0.31.0", 0, [("replace-pin", 4)]),
+        (
+            "require k8s.io/kubernetes v1.37.2\nrequire k8s.io/api v0.36.1\nrequire k8s.io/kms v0.36.1",
+            1,
+            [("staging-skew", 4), ("staging-skew", 5)],
+        ),
+        (
+            "require k8s.io/kubernetes v1.36.3\nrequire k8s.io/api v0.36.1\nrequire k8s.io/kms v0.37.2",
+            1,
+            [("staging-skew", 5)],
+        ),
+        (
+            "require k8s.io/kubernetes v1.37.2\nrequire k8s.io/api v0.36.1\nreplace k8s.io/kubernetes => b.io/k v1.0.0",
+            0,
+            [("replace-fork", 5)],
+        ),
         ("require a.com/x v0.0.0-20251301101010-d35f8a1c6e92", 1, [("bad-pseudo-version", 3)]),
         ("require a.com/x v0.0.0-20250611140000-9c2e7f1", 1, [("bad-pseudo-version", 3)]),
         ("require a.com/x v1.34.2-20250611140000-9c2e7f1ab403", 1, [("bad-pseudo-version", 3)]),

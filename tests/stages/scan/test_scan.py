@@ -134,4 +134,4 @@ def test_govulncheck_tells_called_from_linked_from_required(built, real_cache):
     online.fails(1, *RELEASE, "--scan", saying="GO-2099-0001")
     shutil.rmtree(built / "../db")
     install(built, advisory(2, LIB, "0", imports=[{"path": LIB, "symbols": ["Other"]}]))
-    online.ok(*RELEASE, "--scan")
+    built.at(SCHEDFORGE_CACHE_DIR=real_cache).ok(*RELEASE, "--scan")

@@ -98,3 +98,47 @@ def test_a_truncated_archive_or_a_line_that_points_outside_fails(released):
     released.write(f"release/{IMAGE}", (released / "release" / IMAGE).read_bytes()[:30_000])
     released.append("release/SHA256SUMS", f"{hash_file(released / 'go.mod')}  ../go.mod\n")
     released.fails(1, "verify", "release", saying=["truncated", "not a plain path inside"])
+
+
+def edit_json(space, name, change):
+    document = json.loads(space.read(f"release/{name}"))
+    change(document)
+    space.write(f"release/{name}", json.dumps(document))
+
+
+def definition(statement):
+    return statement["predicate"]["buildDefinition"]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        (release.PROVENANCE, lambda s: definition(s)["resolvedDependencies"].pop(), "other flags or dependencies"),
+        (release.PROVENANCE, lambda s: definition(s)["internalParameters"].clear(), "other flags or dependencies"),
+        (release.PROVENANCE, lambda s: definition(s)["externalParameters"].update(suffix="x"), "other flags"),
+        (
+            release.PROVENANCE,
+            lambda s: definition(s)["externalParameters"]["platforms"].append("linux/s390x"),
+            "promises",
+        ),
+        (release.PROVENANCE, lambda s: s.update(predicateType="urn:other"), "is a statement of the type"),
+        (f"{BINARY}.cdx.json", lambda sbom: sbom["components"].pop(1), "disagree on"),
+        (f"{BINARY}.cdx.json", lambda sbom: sbom["components"][1].update(version="v9.9.9"), "v9.9.9"),
+        (f"{BINARY}.spdx.json", lambda sbom: sbom["packages"][1].update(versionInfo="1.99.0"), "1.99.0"),
+    ],
+)
+def test_a_claim_that_the_binary_or_the_lock_does_not_bear_out_fails(released, name, change, words):
+    edit_json(released, name, change)
+    regenerate(released, provenance=True)
+    assert words in released.fails(1, "verify", "release").lines("failed")
+
+
+def test_a_suffix_that_is_asked_for_must_be_the_releases(released):
+    assert "suffix" in released.ok("verify", "release", "--suffix", "v1.37.2").lines("ok")
+    released.fails(1, "verify", "release", "--suffix", "acme.1", saying="--suffix asks for acme.1")
+
+
+def test_inputs_that_fail_their_signature_are_not_compiled(released, tmp_path):
+    other = servers.key_pair(tmp_path, "other")
+    result = released.fails(1, "verify", "release", "--rebuild", "--key", other.public)
+    assert "are not compiled" in result.lines("not checked")

@@ -10,7 +10,9 @@ def test_another_folder_and_sandbox_give_the_same_set(released, tmp_path):
     other = released.at(
         shutil.copytree(released.root, tmp_path / "other", ignore=shutil.ignore_patterns("build", "dist", "release"))
     )
-    assert "UNSIGNED" in other.ok(*RELEASE[:-1], "bwrap").err
+    said = other.at(SCHEDFORGE_CACHE_DIR=tmp_path / "empty cache").ok(*RELEASE[:-1], "bwrap").err
+    assert "UNSIGNED" in said
+    assert f"compiling {released.lock.program['kube-scheduler'].packages - 1} packages" in said  # all but `unsafe`
     assert other.listing("release") == {
         name: digest for name, digest in released.listing("release").items() if name not in release.SIGNATURES
     }
