@@ -229,7 +229,9 @@ def release(
             from pipeline.stages.scan import ReleaseGate
             from pipeline.vulnerabilities import database
 
-            gates.append(ReleaseGate(database.locate(arguments.optional_text(db), context.environ), planned))
+            location = database.locate(arguments.optional_text(db), context.environ)
+            database.require_present(location)  # so that a wrong path costs no build
+            gates.append(ReleaseGate(location, planned))
         released = stage.make(locked, request, gates, context)
     return results.ReleaseResult(
         verdicts=tuple(released.verdicts),
@@ -271,8 +273,8 @@ def verify(
 ) -> results.VerifyResult:
     """Judges a project's dist/, a release, one file of a release, or a checksum file; by default, what is here.
 
-    A dist folder is judged against `project`, by default the one that it lies in. `key` is the publisher's public key,
-    and `suffix` one that the version must have.
+    A dist folder is judged against `project` if that is one, and else against the one that it lies in. `key` is the
+    publisher's public key, and `suffix` one that the version must have.
     """
     from pipeline.stages import verify as stage
 

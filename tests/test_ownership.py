@@ -44,7 +44,6 @@ def refusals():
         ("build/module/go.mod", ["vendor"], "build =", []),
         ("build/module/vendor", ["lock"], "build =", []),
         ("build/vendor.sha256", ["build"], "build =", []),
-        ("build/module.files", ["lock"], "build =", []),
         ("dist", ["build"], "dist =", ["folder"]),
         (f"dist/{NATIVE}", ["check"], "dist =", ["folder"]),
         (APP, ["build"], "--output", []),
@@ -120,6 +119,27 @@ def test_a_file_managers_litter_neither_stops_a_release_nor_is_lost(released):
     assert is_untouched()
 
 
+def test_a_signature_that_the_user_added_to_a_release_is_not_lost(built):
+    built.ok(*RELEASE)
+    built.write("release/SHA256SUMS.sigstore.json", '{"mediaType":"as cosign writes it"}')
+    built.fails(2, *RELEASE, saying="SHA256SUMS.sigstore.json, which is not a release's")
+
+
+def test_a_module_with_no_record_of_its_own_files_is_ours_as_far_as_it_is_go(app):
+    """As 0.1.0 left it."""
+    app.write("embeds.go", 'package main\n\nimport "embed"\n\n//go:embed static\nvar static embed.FS\n')
+    app.write("static/old.html", "")
+    app.ok("lock")
+    app.ok("vendor")
+    app.write("build/vendor.sha256", app.read("build/vendor.sha256").partition("#")[0])
+    (app / "static/old.html").rename(app / "static/new.html")
+    app.write("build/module/notes.txt", "mine")
+    assert "old.html" not in app.fails(2, "vendor", saying="notes.txt").err
+    (app / "build/module/notes.txt").unlink()
+    app.ok("vendor")
+    assert not (app / "build/module/static/old.html").exists()
+
+
 def test_a_linked_go_mod_is_not_replaced_by_a_file(app):
     app.write("main.go", miniature.importing("example.com/lib"))
     (app / "go.mod").rename(app / "real.mod")
@@ -187,7 +207,7 @@ def test_pruning_stops_at_a_file_put_in_a_part_of_the_cache(space):
 
 PLACES = (
     *("build", "build/module", "build/module/main.go", "build/module/docs/a.md", "build/module/vendor"),
-    *("build/module/vendor/x/y.go", "build/vendor.sha256", "build/module.files", "build/.partial-x", ".partial-x"),
+    *("build/module/vendor/x/y.go", "build/vendor.sha256", "build/.partial-x", ".partial-x"),
     *("dist", f"dist/{NATIVE}", APP, "dist/linux-s390x/app", "dist/build.json", "dist/SHA256SUMS", "dist/notes"),
     *("release", "release/SHA256SUMS", "release/inputs.tar", "release/app.oci.tar", "release/notes"),
     *("lockfiles/SHA256SUMS", "bundle.tar", "noxfile.py", "nox", ".github", "out", "out/build.json"),

@@ -15,7 +15,7 @@ from pipeline.core.digests import differences, hash_file
 from pipeline.core.documents import dump_json, parse_json
 from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import listed, read_bytes
-from pipeline.go import elf
+from pipeline.go import elf, versions
 from pipeline.go.compiler import PLATFORMS
 from pipeline.project.layout import elsewhere
 from pipeline.project.recipe import PROGRAM_NAME
@@ -36,7 +36,7 @@ class Binary(Struct, frozen=True):
 
 class Dist(Struct):
     inputs: str
-    suffix: str
+    suffix: Annotated[str, Meta(pattern=rf"^({versions.PRERELEASE})?\Z")]
     binaries: dict[Annotated[str, Meta(pattern=rf"^{NAME}\Z")], Binary] = {}
 
     @property

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pipeline.building import ownership
 from pipeline.core import files
-from pipeline.core.digests import Listing, format_listing, remember, sha256
+from pipeline.core.digests import Listing, remember, sha256
 from pipeline.core.errors import InputError
 from pipeline.core.text import read_text
 from pipeline.go import gofile, modedit, modfile
@@ -80,15 +80,14 @@ def install_vendor(project: Project, vendor: Path, listing: Listing, memo: Path 
         remember(vendor, listing, memo, prefix="vendor/")
     module = project.module
     own = [name for name, _ in files.walk(module, skip=["vendor"])]
-    ownership.record_names(project, {*own, "go.mod"})
-    # The go.mod keeps a module that contains build/ from seeing these files as its own.
     module.mkdir(exist_ok=True)
-    (module / "go.mod").touch()
-    # The listing changes while there is no tree, so that it never describes another.
+    # The record changes while there is no tree, so that it never describes another.
     with files.scratch(module.parent) as trash:
         if (module / "vendor").exists():
             (module / "vendor").rename(trash / "old")
-        files.write_atomically(ownership.listing_file(project), format_listing(listing))
+        ownership.record(project, {*own, "go.mod"}, listing)
+        # The go.mod keeps a module that contains build/ from seeing these files as its own.
+        (module / "go.mod").touch()
         vendor.rename(module / "vendor")
 
 

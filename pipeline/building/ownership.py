@@ -1,9 +1,7 @@
-"""Which files in build/ are ours.
+"""Which files in build/module/ are ours.
 
-    build/vendor.sha256   the listing of module/vendor/, written before that tree is moved in
-    build/module.files    the names of the module's other files, each added before the file is written
-
-So whenever a run is killed, all that it wrote is on record.
+build/vendor.sha256 is the listing of module/vendor/, followed by a comment line for each of the module's other files.
+It is written before the files are, so whenever a run is killed, all that it wrote is on record.
 """
 
 import re
@@ -11,37 +9,57 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pipeline.core import files, ownership
-from pipeline.core.digests import NOT_A_FILE, Listing, below, parse_listing, tree_digest
+from pipeline.core.digests import NOT_A_FILE, Listing, below, format_listing, parse_listing, tree_digest
+from pipeline.core.errors import InputError
+from pipeline.go.modfile import ModFile
 from pipeline.project.layout import Project, elsewhere
 from pipeline.project.lock import Lock
+from pipeline.project.source import Source
 
-_HEADER = b"# The files that schedforge put in module/, apart from vendor/.\n"
-_SOURCE_FILE = re.compile(r"^go\.(mod|sum)$|\.(go|s|h|syso)$|(^|/)testdata/")
-_LISTS_MODULES_TXT = re.compile(rb"(?m)^[0-9a-f]{64}  modules\.txt\r?$")
+_OWN_FILE = b"# also: "
+_LISTS_MODULES_TXT = re.compile(rb"(?m)^[0-9a-f]{64}  modules\.txt$")
 
 
 def listing_file(project: Project) -> Path:
     return project.module.with_name("vendor.sha256")
 
 
-def _names_file(project: Project) -> Path:
-    return project.module.with_name("module.files")
+def installed_listing(project: Project) -> Listing:
+    """Of the vendor tree as it was put there, for whichever lock. Empty if there is no record of it."""
+    return parse_listing(_read(project)[0])
+
+
+def record(project: Project, own: Collection[str], vendored: Listing | None = None) -> None:
+    """Notes the names of the files outside vendor/; and with `vendored`, another listing of that."""
+    listing, recorded = _read(project)
+    if vendored is not None:
+        listing = format_listing(vendored)
+    elif recorded == set(own):
+        return
+    names = b"".join(b"%b%b\n" % (_OWN_FILE, name.encode(errors="surrogateescape")) for name in sorted(own))
+    files.write_atomically(listing_file(project), listing + names)
+
+
+def _read(project: Project) -> tuple[bytes, set[str]]:
+    """The listing's lines, and the other files' names."""
+    path = listing_file(project)
+    # A record that was committed with the module may have been checked out with CRLF.
+    data = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
+    listing, *names = data.split(b"\n" + _OWN_FILE)
+    own = {name.removesuffix(b"\n").decode(errors="surrogateescape") for name in names}
+    return listing + b"\n" if names else listing, own
 
 
 def require_room(project: Project) -> None:
-    """Refuses a link or a stranger's file where the module and its two records go."""
+    """Refuses a link or a stranger's file where the module and its record go."""
     root, build = project.root, project.recipe.folders.build
-    listing, names = listing_file(project), _names_file(project)
+    path = listing_file(project)
     in_the_way = [
         *ownership.blocking_folder(root, f"{build}/module/vendor"),
-        *ownership.blocking_file(root, f"{build}/{listing.name}"),
-        *ownership.blocking_file(root, f"{build}/{names.name}"),
+        *ownership.blocking_file(root, f"{build}/{path.name}"),
     ]
-    ownership.refuse(in_the_way, elsewhere("build"))
-    if listing.exists() and not _LISTS_MODULES_TXT.search(listing.read_bytes()):
-        in_the_way.append(listing)
-    if names.exists() and not _read(names).startswith(_HEADER):
-        in_the_way.append(names)
+    if not in_the_way and path.exists() and not _LISTS_MODULES_TXT.search(_read(project)[0]):
+        in_the_way.append(path)
     ownership.refuse(in_the_way, elsewhere("build"))
 
 
@@ -67,34 +85,23 @@ def _refuse(project: Project, strangers: list[str]) -> None:
 
 
 def _strangers_outside_vendor(project: Project, own: Listing, *, has_our_tree: bool) -> list[str]:
-    if _names_file(project).exists():
-        return _not_among(own, _recorded_names(project))
-    if has_our_tree or listing_file(project).exists():
-        # 0.1.0 kept no list of names. What it put here was Go source, or a copy of a file of the project.
-        return _not_among(own, [name for name in own if _SOURCE_FILE.search(name) or (project.source / name).is_file()])
+    listing, recorded = _read(project)
+    if recorded:
+        return _not_among(own, recorded)
+    if listing or has_our_tree:
+        return _not_among(own, _put_there_unrecorded(project))
     return list(own)
+
+
+def _put_there_unrecorded(project: Project) -> set[str]:
+    """0.1.0 recorded only the vendor tree. Beside that it put go.mod, go.sum, and what Go packages are made of."""
+    try:
+        source = Source(project.module, ModFile(module="build.invalid/module")).add_tests(["./..."])
+    except InputError:
+        return set()
+    return {"go.mod", "go.sum", *source.files}
 
 
 def _not_among(found: Listing, ours: Collection[str]) -> list[str]:
     """We make no links, so one is a stranger whatever its name."""
     return [name for name, digest in found.items() if name not in ours or digest == NOT_A_FILE]
-
-
-def installed_listing(project: Project) -> Listing:
-    """Of the vendor tree as it was put there, for whichever lock. Empty if there is no record of it."""
-    path = listing_file(project)
-    return parse_listing(_read(path)) if path.exists() else {}
-
-
-def _recorded_names(project: Project) -> set[str]:
-    return set(_read(_names_file(project)).decode(errors="surrogateescape").split("\n")[1:-1])
-
-
-def record_names(project: Project, names: Collection[str]) -> None:
-    lines = "".join(f"{name}\n" for name in sorted(names))
-    files.write_together({_names_file(project): _HEADER + lines.encode(errors="surrogateescape")})
-
-
-def _read(record: Path) -> bytes:
-    """A record that was committed with the module may have been checked out with CRLF."""
-    return record.read_bytes().replace(b"\r\n", b"\n")

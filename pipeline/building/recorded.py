@@ -48,7 +48,8 @@ def _recorded_for(inputs: str | None, path: Path) -> dict[str, str]:
     if not path.exists():
         return {}
     recorded = checksums.read(path)
-    return recorded.hashes if inputs and recorded.inputs == inputs else {}
+    # A file that has lost its header does not say that it is about other inputs, so it still counts.
+    return recorded.hashes if recorded.inputs in (inputs, None) else {}
 
 
 def _compare(binary: str, digest: str, recorded: str | None, name: str) -> Verdict:

@@ -7,7 +7,6 @@ from pipeline.core.digests import (
     Listing,
     below,
     differences,
-    format_listing,
     hash_tree,
     sha256,
     tree_digest,
@@ -42,7 +41,7 @@ def prepare(
     if tree_digest(vendored) == lock.digests.vendor:
         ownership.require_ours_outside_vendor(project, present)
         if not ownership.listing_file(project).exists():
-            files.write_atomically(ownership.listing_file(project), format_listing(vendored))
+            ownership.record(project, present, vendored)
     else:
         _refuse_edits(locked, vendored, repair=repair)
         ownership.require_ours(project, found, lock)
@@ -50,9 +49,9 @@ def prepare(
             context.events.warn(f"these edits to the vendor tree are undone: {edits}")
         vendored = _vendor_afresh(locked, context, pinned)
     own = assembly.own_files(project, locked.source)
-    ownership.record_names(project, present.keys() | own.keys())
+    ownership.record(project, present.keys() | own.keys())
     assembly.synchronise(project.module, own, present)
-    ownership.record_names(project, own)
+    ownership.record(project, own)
     return Tree(lock, project.module, locked.compiled, module_listing(own, vendored))
 
 

@@ -8,6 +8,7 @@ import itertools
 import os
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 
 from pipeline import api
@@ -31,7 +32,10 @@ def dispatch(verb: str, summary: str, options: list[str], folder: str) -> int:
         if not Path(folder).is_dir():
             raise api.InputError(f"{folder} is not a folder", hint="check the argument of -C")
         os.chdir(folder)
-        return int(module.run(arguments, Invocation(dict(os.environ), Console())))
+        console = Console()
+        for option in _overridden(options, arguments):
+            console.warn(f"{option} is given more than once, and only the last counts")
+        return int(module.run(arguments, Invocation(dict(os.environ), console)))
     except api.PipelineError as error:
         return _report(error)
     except BrokenPipeError:
@@ -54,6 +58,14 @@ def _refuse_empty(words: list[str]) -> None:
         if not word.strip():
             what = f"the value after {before}" if before.startswith("-") else "an argument"
             raise api.InputError(f"{what} is empty", hint="check that the variable you passed is set, or leave it out")
+
+
+def _overridden(words: list[str], arguments: argparse.Namespace) -> list[str]:
+    """The options that take one value, and were given several."""
+    given = Counter(word.partition("=")[0] for word in words if word.startswith("--"))
+    repeated = [option for option, count in given.items() if count > 1]
+    values = {option: getattr(arguments, option.removeprefix("--"), None) for option in repeated}
+    return [option for option, value in values.items() if isinstance(value, str | Path | float)]
 
 
 def _report(error: api.PipelineError) -> int:

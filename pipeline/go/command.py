@@ -77,6 +77,7 @@ class Go:
             # Go itself stops if it needs a list of versions and gets none. The others are only to warn of retractions.
             unanswered = [request for request in failures.unanswered_requests(log) if "/@v/v" in request]
             unsettled = [*unanswered, *failures.fetched_go_mods(log), *sorted(downloads)]
+            unsettled = unsettled or self._missing_imports(folder)
             if not unsettled:
                 return
             if downloads & fetched_before:
@@ -86,6 +87,24 @@ class Go:
             for path, content in before.items():
                 path.write_bytes(content)
         raise failures.proxy_failure(unsettled)
+
+    def _missing_imports(self, folder: Path) -> list[str]:
+        """A refusal, or a login page in the place of a go.mod, shows only as a package that no module provides.
+
+        Returns Go's message for each, or raises if one cannot be had now either.
+        """
+
+        def errors(mode: str) -> str:
+            arguments = ("list", mode, "-tags=tools", "-e", "-deps", "-f={{with .Error}}{{.Err}}{{end}}", ".")
+            return self.run(folder, *arguments, env={"GOOS": "linux"})
+
+        missing = errors("-mod=readonly").replace(": import lookup disabled by -mod=readonly", "")
+        if not failures.lacks_a_module(missing):
+            return []
+        cause = errors("-mod=mod")
+        if failures.lacks_a_module(cause):
+            raise failures.explain(("list",), missing + cause)
+        return missing.splitlines()
 
     def json(self, folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
         return list(json_stream(self.run(folder, *arguments, env=env)))

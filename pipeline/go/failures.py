@@ -42,10 +42,16 @@ _FAILURES: tuple[tuple[str, type[PipelineError], str, str], ...] = (
         "try again, or test the settings with `schedforge doctor`; a 403 can also mean that a version is not served",
     ),
     (
+        r"(?P<what>[^\s:]+@[^\s:]+): parsing go\.mod: missing module line",
+        MachineError,
+        "the module proxy sent something other than a go.mod for {what}",
+        "look for a login page with `schedforge doctor`; Go keeps that answer until `go clean -modcache`",
+    ),
+    (
         r"(?:does not contain|cannot find module providing|no required module provides) package (?P<what>[^\s:;]+)",
         InputError,
         "no module provides the package {what}",
-        "check its spelling; a package of another Kubernetes minor may have moved",
+        "check its spelling, and the proxy with `schedforge doctor`; in another Kubernetes minor it may have moved",
     ),
     (
         r"(?P<what>[^\s:]+@[^\s:]+): (?:invalid version|reading \S+ (?:404|410|no such)|.*unknown revision)",
@@ -98,6 +104,11 @@ def fetched_go_mods(log: str) -> list[str]:
 def downloads(log: str) -> set[str]:
     """Each MODULE@VERSION whose zip was not in the module cache."""
     return {f"{path}@{version}" for path, version in re.findall(r"(?m)^go: downloading (\S+) (\S+)", log)}
+
+
+def lacks_a_module(errors: str) -> bool:
+    """Whether any of the errors of `go list -e` is about getting a package, and not about what is in it."""
+    return bool(re.search(r"module provid|missing go\.sum|go\.mod|/@v/|checksum mismatch|no matching versions", errors))
 
 
 def is_passing(error: PipelineError) -> bool:

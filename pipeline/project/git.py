@@ -56,6 +56,19 @@ def compare_with_commit(root: Path, inputs: Collection[Path], environ: Mapping[s
         return SourceState(commit, unknown=str(error))
 
 
+def ignored(folder: Path, paths: Collection[Path], environ: Mapping[str, str]) -> set[Path]:
+    """Those of these files that git leaves out of the repository around `folder`. Empty where git cannot say."""
+    program = shutil.which("git", path=environ.get("PATH", ""))
+    if not program or not paths:
+        return set()
+    arguments = ("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+    try:
+        names = _Git(program, environ).run(folder, *arguments, *map(str, paths)).split("\0")[:-1]
+    except _CannotTellError:
+        return set()
+    return {Path(os.path.normpath(folder / name)) for name in names}
+
+
 def _compare(git: _Git, top: Path, commit: str, inputs: Collection[Path]) -> SourceState:
     paths = {path for each in inputs for path in _file_and_links(each, top)}
     names = {path.relative_to(top).as_posix() for path in paths if path.is_relative_to(top)}

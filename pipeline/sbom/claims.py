@@ -14,11 +14,18 @@ class _Reference(Struct, rename="camel"):
     reference_locator: str
 
 
+class _Property(Struct):
+    name: str = ""
+    value: str = ""
+
+
 class _Entry(Struct, rename="camel"):
     name: str = ""
     version: str = ""
     version_info: str = ""
     purl: str = ""
+    comment: str = ""
+    properties: list[_Property] = []
     hashes: list[_Hash] = []
     checksums: list[_Hash] = []
     external_refs: list[_Reference] = []
@@ -45,6 +52,15 @@ def claims(data: bytes, name: str) -> tuple[set[str], set[str]]:
     purls = {component.purl for component in document.components}
     purls |= {reference.reference_locator for package in document.packages for reference in package.external_refs}
     return hashes, purls
+
+
+def settings(data: bytes, name: str) -> str:
+    """The platform and flags that an SBOM gives its subject, as `KEY=VALUE` words. Empty in one that 0.1.0 wrote."""
+    document = parse_json(data, _Document, name)
+    if document.metadata:
+        properties = document.metadata.component.properties
+        return " ".join(f"{each.name.removeprefix('schedforge:build:')}={each.value}" for each in properties)
+    return document.packages[0].comment.removeprefix("Built with ") if document.packages else ""
 
 
 def entries(data: bytes, name: str) -> set[str]:

@@ -6,20 +6,23 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
-from pipeline.core import archive
+from pipeline.core import archive, limits
 from pipeline.core.digests import below
 from pipeline.core.ownership import is_litter
 from pipeline.core.text import read_bytes
 from pipeline.go import modpath
 from pipeline.project.tree import Tree
 
-_TERMS = r"(un)?licen[cs](e|es|ing)|copying|copyleft"
-_NOTICES = r"notices?|copyrights?|patents?|legal|attributions?"
+_TERMS = r"(un)?licen[cs](e|es|ing)|copying|copyleft|eula"
+_NOTICES = r"notices?|copyrights?|patents?|legal|attributions?|credits"
 # A word starts after anything but a letter, or at a capital: MIT-LICENSE, ThirdPartyNotices.txt.
 _WORD_START = r"((?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
-_NAMES_TERMS = re.compile(rf"{_WORD_START}(?i:{_TERMS})(?![a-z])")
-_NAMES_ANY = re.compile(rf"{_WORD_START}(?i:{_TERMS}|{_NOTICES})(?![a-z])")
-_FOLDER = re.compile(r"(?i)\.?(third[-_]?party[-_]?)?(licen[cs]es|notices|legal)|licen[cs]e")
+_NAMED_AFTER_ONE = r"(?i:^(mit|bsd|isc|apache|mpl|[al]?gpl)([-_]?v?[0-9][-.0-9]*(clause)?)?(\.(txt|md))?$)"
+_NAMES_TERMS = re.compile(rf"{_WORD_START}(?i:{_TERMS})(?![a-z])|{_NAMED_AFTER_ONE}")
+_NAMES_ANY = re.compile(
+    rf"{_NAMES_TERMS.pattern}|{_WORD_START}(?i:{_NOTICES})(?![a-z])|(?i:^third.?party(\.(txt|md))?$)"
+)
+_FOLDER = re.compile(r"(?i)\.?(third[-_]?party[-_]?)?licen[cs]es?")
 # Code and configuration about licences, and keys that unlock a product.
 _NOT_PROSE = re.compile(
     r"(?i)\.(go|s|c|cc|h|py|sh|bash|rb|pl|js|jsx|ts|tsx|java|rs|proto|bzl|bazel|mk|mod|sum|sql|json|ya?ml|toml|xml|csv"
@@ -59,7 +62,7 @@ def of_vendor(tree: Tree) -> dict[str, dict[str, str]]:
         module = modpath.owner(path, tree.lock.module)
         name = path.removeprefix(f"{module}/")
         if module and is_license_file(name):
-            found.setdefault(module, {})[name] = _text(read_bytes(tree.folder / "vendor" / path))
+            found.setdefault(module, {})[name] = read(tree.folder / "vendor" / path)
     return found
 
 
@@ -71,11 +74,13 @@ def of_zip(path: Path, module_version: str) -> dict[str, str]:
             name = entry.removeprefix(f"{module_version}/")
             if not name.endswith("/") and is_license_file(name):
                 with packed.open(entry) as content:
-                    found[name] = _text(archive.read_entry(content, entry))
+                    data = archive.read_entry(content, entry)
+                if b"\0" not in data[: limits.KIB]:
+                    found[name] = _text(data)
     return found
 
 
-def of_project(module: Path, root: Path, is_output: Callable[[Path], bool]) -> dict[str, str]:
+def in_project(module: Path, root: Path, is_output: Callable[[Path], bool]) -> dict[str, Path]:
     """Of a module in the project's folder `root`, with those at the top of each folder above it.
 
     Like Go, it looks further up the repository only for a module that would otherwise have no licence.
@@ -90,7 +95,17 @@ def of_project(module: Path, root: Path, is_output: Callable[[Path], bool]) -> d
         paths += _files_at_top(folder)
     # A link must not bring a file from elsewhere on this machine into a release.
     inside = (path for path in paths if path.is_file() and path.resolve().is_relative_to(repository))
-    return {_relative(path, module): _text(read_bytes(path)) for path in inside}
+    return {_relative(path, module): path for path in inside if _is_text(path)}
+
+
+def _is_text(path: Path) -> bool:
+    """Unlike a tool such as bin/go-licenses."""
+    with path.open("rb") as file:
+        return b"\0" not in file.read(limits.KIB)
+
+
+def read(path: Path) -> str:
+    return _text(read_bytes(path))
 
 
 def _files_below(module: Path, is_output: Callable[[Path], bool]) -> Iterator[Path]:

@@ -1,7 +1,7 @@
 """Which well-known licences a module's files are, and the notices that hold their texts.
 
 A wrong claim does more harm than none. So a file is recognised only if all of it is accounted for: with the known texts
-taken out, what is left must be no more than titles and copyright lines.
+taken out, what is left must be no more than titles, copyright lines and a few names.
 """
 
 import re
@@ -36,7 +36,7 @@ _APACHE = "apache license version 2 0"
 # In this order: whole texts, then the phrases that are enough where a file only names its licence.
 _PASSAGES = (
     _Passage(
-        "Apache-2.0", "terms and conditions for use reproduction and", "such warranty or additional liability", 1400
+        "Apache-2.0", "terms and conditions for use reproduction and", "such warranty or additional liability", 1420
     ),
     _Passage(None, "appendix how to apply the apache license", "within third party archives", 85),
     _Passage("Apache-2.0", f"licensed under the {_APACHE}", "limitations under the license", 75),
@@ -56,17 +56,21 @@ _PASSAGES = (
     ),
     _Passage("Unlicense", "this is free and unencumbered software released", "dealings in the software", 185),
     _Passage("Apache-2.0", _APACHE),
-    _Passage("MIT", _MIT),
+    _Passage("MIT", f"{_MIT}(?: of this software(?: and associated documentation files(?: the software)?)?)?"),
     _Passage("ISC", _ISC),
     _Passage("MPL-2.0", "mozilla public license v(?:ersion)? 2 0"),
 )
-_MOST_OTHER_WORDS = 150
-# Words that belong to other terms, to a choice of licences, or to a known text that was altered.
+_COPYRIGHT_LINE = re.compile(r"(?im)^\W*(portions )?(copyright\W*(c\)|[0-9]{4}|yyyy|the\b)|©|c\) [0-9]{4}).{0,120}$")
+_TITLE_WORDS = re.compile(
+    r"\b(all rights reserved|end of terms and conditions|for more information please refer to"
+    r"|the|an?|of|and|is|under|licen[cs]e[ds]?|version|january|copyright|spdx|identifier|https?|www|org"
+    r"|mit|expat|bsd|isc|apache|mozilla|unlicense|new|revised|simplified|clause|[0-9a-f]*[0-9][0-9a-f]*)\b"
+)
+# There is room for a name or two, as in "Widget is licensed under", and not for a sentence of other terms.
+_MOST_OTHER_WORDS = 6
 _OTHER_TERMS = re.compile(
-    r"\b((may|must|shall|can) (not|only)|not (be|permitted|allowed|for)|prohibit\w*|forbid\w*|restricted|exception"
-    r"|(non ?)?commercial\w*|proprietary|confidential|liab(le|ility)|either|option|choice|dual"
-    r"|additional (terms|conditions)|public licen[cs]e|[al]?gpl\w*|business source|commons|evil"
-    r"|redistribution and use)\b"
+    r"\b(no|not|non|or|only|but|unless|except\w*|either|dual|use[ds]?|requires?|must|may|shall|files?|parts?|other"
+    r"|paid|(non)?commercial\w*|proprietary|confidential|public|[al]?gpl\w*|business|commons|elastic)\b"
 )
 _HEADER_BYTES = 2048
 _SPDX_HEADER = re.compile(rb"SPDX-License-Identifier:[ \t]*([^\r\n*]+)")
@@ -85,12 +89,13 @@ def identify(texts: Texts) -> str | None:
 
 def _recognise(text: str) -> set[str]:
     """The licences that a file consists of. Empty if it holds anything else."""
-    rest = " ".join(re.findall(r"[a-z0-9]+", text.lower()))
+    rest = " ".join(re.findall(r"[a-z0-9]+", _COPYRIGHT_LINE.sub("", text).lower()))
     found = set()
     for passage in _PASSAGES:
-        rest, count = re.subn(passage.pattern, "-", rest)
+        rest, count = re.subn(passage.pattern, "", rest)
         if count and passage.license:
             found.add(passage.license)
+    rest = _TITLE_WORDS.sub("", rest)
     if len(rest.split()) > _MOST_OTHER_WORDS or _OTHER_TERMS.search(rest):
         return set()
     return found

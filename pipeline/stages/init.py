@@ -108,7 +108,7 @@ def _ignoring_outputs(gitignore: Path, folders: Folders) -> bytes:
     """The file, with a line added for each of our outputs that it does not name."""
     content = gitignore.read_bytes() if gitignore.exists() else b""
     named = {line.rstrip().strip(b"/") for line in content.splitlines()}
-    outputs = [f"/{folders.build}/{name}" for name in ("module/", "module.files", "vendor.sha256")]
+    outputs = [f"/{folders.build}/{name}" for name in ("module/", "vendor.sha256")]
     outputs += [f"/{folders.dist}/", f"/{folders.release}/", "/.venv/", "/cosign.key"]
     missing = [line for line in outputs if line.strip("/").encode() not in named]
     if missing and content and not content.endswith(b"\n"):

@@ -19,6 +19,7 @@ from pipeline.vulnerabilities import osv
 from pipeline.vulnerabilities.osv import Advisory
 
 _DEFAULT = "https://vuln.go.dev"
+_WEB = ("http://", "https://")
 _GZIP_MAGIC = b"\x1f\x8b"
 _MODULES = "index/modules.json"
 _HINT = "give --db the database's URL, its vulndb.zip, or a folder of it"
@@ -99,23 +100,31 @@ def _consult_index(
 
 @contextlib.contextmanager
 def _opened(location: str, environ: Mapping[str, str]) -> Iterator[_Files]:
-    if location.startswith(("http://", "https://")):
+    if location.startswith(_WEB):
         yield _Files(_remote(location.rstrip("/"), environ), None)
         return
-    if location.startswith("file://"):
-        location = unquote(urlsplit(location).path)
-    if not location:
-        raise InputError("the vulnerability database's URL has no path", hint=_HINT)
-    path = Path(location)
+    path = _local_path(location)
     if path.is_dir():
         plain = None if (path / _MODULES).exists() else sorted(entry.name for entry in path.glob("*.json"))
         stored = [entry.stem for entry in path.glob("ID/*.json") if osv.is_id(entry.stem)]
         yield _Files(lambda names: (read_bytes(path / name) for name in names), plain, stored)
-    elif path.is_file():
+    else:
         with archive.reading(path.name), zipfile.ZipFile(path) as packed:
             yield _zipped(packed, path.name)
-    else:
-        raise InputError(f"there is no vulnerability database at {path}", hint=_HINT)
+
+
+def require_present(location: str) -> None:
+    """Of a folder or a zip. A server is not asked."""
+    if not location.startswith(_WEB):
+        _local_path(location)
+
+
+def _local_path(location: str) -> Path:
+    name = unquote(urlsplit(location).path) if location.startswith("file://") else location
+    path = Path(name)
+    if not name or not (path.is_dir() or path.is_file()):
+        raise InputError(f"there is no vulnerability database at {name or location}", hint=_HINT)
+    return path
 
 
 def _zipped(packed: zipfile.ZipFile, label: str) -> _Files:

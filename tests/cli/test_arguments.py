@@ -83,5 +83,14 @@ def test_an_option_that_means_nothing_here_is_named(built, arguments):
     assert f"{option} is not used" in said or f"{option} was not used" in said
 
 
+def test_a_repeated_option_is_added_up_or_named(built):
+    assert "--suffix is given more than once" in built.ok("build", "--suffix", "a", "--suffix=b").err
+    built.fails(2, "lock", "--upgrade", "a.com/stranger", "--upgrade", "example.com/lib", saying="a.com/stranger")
+
+
+def test_a_missing_database_costs_no_build(built):
+    assert built.fails(2, *RELEASE, "--db", "nowhere").err.startswith("error: there is no vulnerability database")
+
+
 def test_a_negative_age_prunes_nothing(space):
     space.fails(2, "cache", "--prune", "--unused=-1", saying="not a number of days")

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -6,11 +7,12 @@ import pytest
 
 from pipeline.sbom import licensefiles, licenses
 from tests.support import miniature
-from tests.support.needs import go_env
+from tests.support.needs import go_env, need
 from tests.support.workspace import NATIVE, RELEASE, REPOSITORY
 
 APACHE = (REPOSITORY / "LICENSE").read_text()
-MIT = "Copyright 2026 Example\n\nPermission is hereby granted, free of charge, to any person obtaining a copy of it.\n"
+MIT = "Copyright 2026 Example\n\n"
+MIT += "Permission is hereby granted, free of charge, to any person obtaining a copy of this software\n"
 AGPL = "GNU AFFERO GENERAL PUBLIC LICENSE\nVersion 3\n"
 NOTICES = "release/THIRD_PARTY_NOTICES.txt"
 
@@ -20,7 +22,14 @@ NOTICES = "release/THIRD_PARTY_NOTICES.txt"
     [
         *("LICENSE", "license.md", "LICENCE.txt", "UNLICENSE", "COPYING.LESSER", "COPYRIGHT", "NOTICE.txt", "PATENTS"),
         *("MIT-LICENSE", "LICENSE-APACHE", "APACHE_LICENSE_2.0.txt", "ThirdPartyNotices.txt", "docs/License.rst"),
-        *("LICENSES/Apache-2.0.txt", "third_party/licenses/x/terms", "logo.svg.license", "legal/terms.md"),
+        *(
+            "LICENSES/Apache-2.0.txt",
+            "third_party/licenses/x/terms",
+            "logo.svg.license",
+            "legal/NOTICE",
+            "GPL-3.0.txt",
+            "EULA",
+        ),
     ],
 )
 def test_a_common_name_or_place_is_known(name):
@@ -28,7 +37,16 @@ def test_a_common_name_or_place_is_known(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["license.go", "hack/verify-licenses.sh", "testdata/LICENSE", "license.key", "illegal.txt", "._LICENSE"]
+    "name",
+    [
+        "license.go",
+        "hack/verify-licenses.sh",
+        "testdata/LICENSE",
+        "license.key",
+        "illegal.txt",
+        "legal/contract.txt",
+        "._LICENSE",
+    ],
 )
 def test_code_test_data_and_keys_are_not_licences(name):
     assert not licensefiles.is_license_file(name)
@@ -44,7 +62,11 @@ def test_a_known_text_is_recognised_until_terms_are_added_to_it():
         APACHE + "\nThe software may not be sold.",
         "Business Source License 1.1\nChange License: Apache License, Version 2.0",
         "Licensed under either of Apache License, Version 2.0 or the MIT licence.\n" + MIT,
-        MIT + "word " * 200,
+        "Files in ee/ are under the Acme Enterprise License. Everything else is under the Apache License Version 2.0.",
+        "Apache License Version 2.0 or the Elastic License 2.0",
+        "This is no longer available under the Apache License, Version 2.0.",
+        APACHE + "\nProduction use requires a paid subscription.",
+        MIT + "word " * 20,
     ):
         assert licenses.identify({"a": altered}) is None
     assert licenses.identify({"a": MIT, "b": AGPL}) is None
@@ -126,6 +148,18 @@ def test_the_projects_own_module_is_in_the_sboms_and_the_notices(app):
     shutil.copytree(app / "release", app / "earlier")
     app.ok(*RELEASE)
     assert app.listing("release") == first
+
+
+def test_what_git_ignores_and_what_is_no_text_stay_out_of_the_notices(app):
+    need("git")
+    app.git("init")
+    app.write(".gitignore", "/private/\n")
+    app.write("private/LICENSE-for-a-customer.txt", "ignored")
+    app.write("bin/go-licenses", b"\x7fELF\0 a tool")
+    app.write("NOTICE", "untracked")
+    app.ok("lock")
+    app.ok(*RELEASE)
+    assert re.findall("--- example.com/app/(.*)", app.read(NOTICES)) == ["NOTICE"]
 
 
 def test_a_module_in_a_subfolder_has_its_repositorys_licence(app):

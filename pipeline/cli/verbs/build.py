@@ -11,7 +11,9 @@ def configure(parser: ArgumentParser) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--record", action="store_true", help="note the digests in lockfiles/SHA256SUMS")
     mode.add_argument("--bundle", type=Path, metavar="FILE", help="build from a bundle, with no project, network or Go")
-    mode.add_argument("--merge", type=Path, nargs="+", metavar="DIR", help="join other jobs' dist folders into dist/")
+    mode.add_argument(
+        "--merge", type=Path, nargs="+", action="extend", metavar="DIR", help="join other jobs' dist folders into dist/"
+    )
     parser.add_argument("--output", type=Path, metavar="DIR", help="where the binaries go, in place of dist/")
     options.add_formats(parser)
 

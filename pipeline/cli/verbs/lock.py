@@ -9,7 +9,11 @@ def configure(parser: ArgumentParser) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--check", action="store_true", help="only say whether the lock is fresh; offline")
     mode.add_argument(
-        "--upgrade", nargs="*", metavar="MODULE", help="ask the recipe's queries again, or move these modules"
+        "--upgrade",
+        nargs="*",
+        action="extend",
+        metavar="MODULE",
+        help="ask the recipe's queries again, or move these modules",
     )
     parser.add_argument("--allow-downgrade", action="store_true", help="let --upgrade take an older answer to a query")
     parser.add_argument(

@@ -68,7 +68,7 @@ def make(locked: Locked, request: Request, gates: Sequence[Gate], context: Conte
         folder.mkdir()
         hashes = contents.write(folder, project, tree, built, platforms, terms, context)
         if signer:
-            state = source.state(locked, tree, context)
+            state = source.state(locked, tree, terms.own_files, context)
             verdicts += source.report(state, context)
             _sign(folder, signer, built, state, context)
         destination.replace(folder, target)

@@ -76,6 +76,8 @@ def of_release(folder: Path, request: Request, context: Context, planner: Planne
     if not release.is_release(folder):
         raise InputError(f"{folder} is not a release", hint="for a project, use -C")
     inputs = folder / release.INPUTS
+    if not inputs.exists():
+        raise InputError(f"{folder} lacks {release.INPUTS}", hint="download it too: it holds the lock and the patches")
     with context.cache.scratch() as scratch:
         project, outline, _ = bundle.read(inputs, scratch / "outline", whole=False)
         tree = functools.cache(lambda: bundle.read(inputs, scratch / "whole").tree)

@@ -23,7 +23,7 @@ from pipeline.go.compiler import PLATFORMS
 from pipeline.project.freshness import Locked
 from pipeline.project.lock import Lock
 from pipeline.project.recipe import Recipe
-from pipeline.project.tree import Tree, inputs_digest
+from pipeline.project.tree import Tree, inputs_digest, parse_build_id
 
 _MODULE_OF_PACKAGE = "{{with .Module}}{{.Path}}{{end}}"
 
@@ -53,25 +53,35 @@ def of_nothing_built(lock: Lock, platforms: Sequence[str]) -> Evidence:
 def of_dist(locked: Locked) -> Evidence:
     """The recipe's platforms, and any other that dist/ has a binary for."""
     project, folder = locked.project, locked.project.dist
-    record = dist.read_if_usable(folder)
-    lock = locked.lock.with_suffix(record.suffix if record else None)
-    evidence = of_nothing_built(lock, list(project.recipe.platforms))
-    earlier_build = _earlier_build(folder, inputs_digest(lock, locked.compiled))
+    evidence = of_nothing_built(locked.lock, list(project.recipe.platforms))
+    earlier_build = _earlier_build(folder, locked)
     platforms = set(evidence.platforms)
-    for name in dist.present(folder, lock.program):
-        label = f"{folder.name}/{name}"
-        if name in earlier_build and earlier_build[name] == hash_file(folder / name):
-            evidence.outdated[label] = buildinfo.read(folder / name)
+    for name in dist.present(folder, locked.lock.program):
+        path, label = folder / name, f"{folder.name}/{name}"
+        lock = _with_suffix_of(path, locked.lock)
+        is_current = not inspection.against_inputs(path, name, lock, locked.compiled, label).failed
+        if not is_current and name in earlier_build and earlier_build[name] == hash_file(path):
+            evidence.outdated[label] = buildinfo.read(path)
         else:
             platforms.add(dist.split_name(name)[0])
-            _add_binary(evidence, folder / name, name, label, lock, locked.compiled)
+            _add_binary(evidence, path, name, label, lock, locked.compiled)
     return evidence._replace(platforms=sorted(platforms))
 
 
-def _earlier_build(folder: Path, inputs: str) -> dict[str, str]:
+def _with_suffix_of(binary: Path, lock: Lock) -> Lock:
+    """`build --suffix` changes a stamp, and nothing that a scan is about."""
+    try:
+        return lock.with_suffix(parse_build_id(buildinfo.read(binary).build_id).get("gitVersion"))
+    except InputError:
+        return lock
+
+
+def _earlier_build(folder: Path, locked: Locked) -> dict[str, str]:
     """The binaries' hashes, if both of the folder's records say that they are of other inputs."""
     record = dist.read_if_consistent(folder)
-    return record.hashes if record and record.inputs != inputs else {}
+    if not record or record.inputs == inputs_digest(locked.lock.with_suffix(record.suffix), locked.compiled):
+        return {}
+    return record.hashes
 
 
 def of_built(tree: Tree, folder: Path, names: Sequence[str]) -> Evidence:

@@ -14,6 +14,7 @@ from pipeline.core import limits
 from pipeline.core.context import Context
 from pipeline.core.errors import InputError
 from pipeline.core.report import Verdict
+from pipeline.go import elf
 from pipeline.project import layout
 from pipeline.stages.verify.request import Request, signature_beside
 
@@ -32,8 +33,8 @@ def locate(path: Path | None, project: Path | None) -> tuple[Path, Path]:
     if layout.is_project(path) and not (path / checksums.FILE_NAME).exists():
         return _dist_of(path.resolve()), path.resolve()
     path = path.absolute()
-    above = next(filter(layout.is_project, path.parents), path.parent)
-    return path, (project or above).resolve()
+    named = (project or path).resolve()
+    return path, next(filter(layout.is_project, (named, *path.resolve().parents)), named)
 
 
 def _dist_of(root: Path) -> Path:
@@ -71,14 +72,15 @@ def _kind(path: Path, root: Path) -> _Kind:
         return "file of a release" if _is_download(path) else "checksum file"
     if is_release(path):
         return "release"
-    if (path / RECORD).exists() or checksums.names_inputs(path / checksums.FILE_NAME) or path == root / "dist":
+    has_our_record = (path / RECORD).exists() or checksums.names_inputs(path / checksums.FILE_NAME)
+    if has_our_record or (path.resolve().is_relative_to(root) and path.resolve() == _dist_of(root)):
         return "dist"
     return "checksum file"
 
 
 def _is_download(path: Path) -> bool:
     """Whether a file is to be checked by the SHA256SUMS beside it, and is not itself a list of checksums."""
-    if is_release_file(path.name):
+    if is_release_file(path.name) or _is_elf(path):
         return True
     if path.name == checksums.FILE_NAME or not path.is_file() or not path.with_name(checksums.FILE_NAME).exists():
         return False
@@ -88,6 +90,13 @@ def _is_download(path: Path) -> bool:
         # A damaged list of checksums is better told its own fault.
         return not checksums.is_named_as_one(path.name)
     return False
+
+
+def _is_elf(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(elf.MAGIC)) == elf.MAGIC
 
 
 def _verify_checksums(path: Path, request: Request) -> Iterator[Verdict]:

@@ -72,6 +72,8 @@ class Contents:
         if hashes != {self._found[binary.name]}:
             raise VerificationError(f"{document} is about another binary than {binary.name}")
         info = buildinfo.read(binary)
+        if claims.settings(data, document) not in ("", " ".join(map("=".join, info.settings.items()))):
+            raise VerificationError(f"{document} and {binary.name} disagree on the platform or the flags")
         linked = components.of_binary(info, self._tree, {})
         own = components.purl(info.main_module, "")
         # 0.1.0 left the project's own module out.

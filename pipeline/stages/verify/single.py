@@ -18,7 +18,7 @@ def verify_file(path: Path, key: Path | None) -> Iterator[Verdict]:
     if path.name in release.SIGNATURES:
         raise InputError(f"{path.name} is a signature", hint="name the file that you want checked, or the folder")
     if not sums_file.is_file():
-        hint = f"download the release's {checksums.FILE_NAME} and {release.SIGNED_SUMS} into the same folder"
+        hint = f"download the release's {checksums.FILE_NAME} and {release.SIGNED_SUMS} beside it; or name its folder"
         raise InputError(f"there is no {checksums.FILE_NAME} beside {path.name}", hint=hint)
     sums = checksums.read(sums_file)
     yield _checksum(path, sums)

@@ -7,6 +7,7 @@ from tests.support import miniature
 FAULTS = {
     "503": lambda body: (503, b"try later"),
     "429": lambda body: (429, b""),
+    "403": lambda body: (403, b""),
     "dropped": lambda body: None,
     "cut short": lambda body: (200, body[: len(body) // 2], {"Content-Length": len(body), "Connection": "close"}),
 }
@@ -44,6 +45,12 @@ def test_one_failure_is_overcome(tool, upstream, resource):
     upstream.overrides[resource] = once
     tool.ok("lock")
     assert tool.lock.module.keys() == {"example.com/mid", "example.com/lib", "example.com/unlisted"}
+
+
+@pytest.mark.parametrize(("resource", "code"), [("lib/@v/v1.0.0.mod", 3), ("unlisted/@v/list", 2)])
+def test_a_login_page_in_the_place_of_an_answer_does_not_shorten_go_mod(tool, upstream, resource, code):
+    upstream.overrides[resource] = (200, b"<html>Log in</html>")
+    tool.fails(code, "lock", saying="schedforge doctor")
 
 
 def test_a_proxy_that_is_down_does_not_matter_if_the_next_one_answers(tool, upstream):

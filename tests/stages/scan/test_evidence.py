@@ -57,6 +57,15 @@ def test_a_binary_of_earlier_inputs_is_named_and_one_that_was_swapped_in_is_an_e
     ]
 
 
+def test_a_binary_is_current_by_its_own_word_whatever_suffix_the_record_has(built):
+    install(built, IN_LIB)
+    built.ok("build", "--suffix", "acme.1")
+    built.edit("dist/build.json", "acme.1", "other")
+    found = built.at(PATH="", GOPROXY="off").fails(1, *SCAN, "--json")
+    assert [finding["rule"] for finding in found.json["findings"]] == ["GO-2099-0001"]
+    assert "counts as linked" not in found.err
+
+
 def test_gos_version_is_the_binarys(uses_lib):
     install(uses_lib, advisory(2, "stdlib", "0", "1.26.1"))
     uses_lib.ok("build")

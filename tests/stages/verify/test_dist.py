@@ -84,6 +84,19 @@ def test_a_platform_of_the_recipe_that_is_not_built_is_named(built):
     assert "no binary for the recipe's linux/s390x" in built.ok("verify").lines("not checked")
 
 
+def test_a_dist_is_judged_against_its_project_from_anywhere(built):
+    built.append("demo/demo.go", "// edited\n")
+    built.at(built.root.parent).fails(1, "verify", "project/dist", saying="other inputs")
+    built.at(built / "dist").fails(1, "verify", ".", saying="other inputs")
+
+
+def test_recorded_digests_that_have_lost_their_header_still_count(built):
+    flip_byte(built / SCHEDULER)
+    rewrite_records(built)
+    built.edit("lockfiles/SHA256SUMS", "# inputs", "#")
+    assert "record" in built.fails(1, "verify").lines("failed")
+
+
 def test_a_stale_lock_is_a_failed_verdict(built):
     built.edit("schedforge.toml", "v1.37.2", "v1.37.1")
     assert "the lock is stale" in built.fails(1, "verify").lines("failed")

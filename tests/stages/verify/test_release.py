@@ -124,6 +124,8 @@ def definition(statement):
         (release.PROVENANCE, lambda s: s.update(predicateType="urn:other"), "is a statement of the type"),
         (f"{BINARY}.cdx.json", lambda sbom: sbom["components"].pop(1), "disagree on"),
         (f"{BINARY}.cdx.json", lambda sbom: sbom["components"][1].update(version="v9.9.9"), "v9.9.9"),
+        (f"{BINARY}.cdx.json", lambda sbom: sbom["metadata"]["component"]["properties"].pop(), "or the flags"),
+        (f"{BINARY}.spdx.json", lambda sbom: sbom["packages"][0].update(comment="Built with -race"), "or the flags"),
         (f"{BINARY}.spdx.json", lambda sbom: sbom["packages"][1].update(versionInfo="1.99.0"), "1.99.0"),
     ],
 )
