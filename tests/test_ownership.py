@@ -233,9 +233,10 @@ def test_no_file_of_the_users_changes_or_vanishes_under_any_verb(app, seed):
     own = {name: app.read(name) for name in ("main.go", "schedforge.toml")}
     planted = {}
     for verb in chance.sample(VERBS, len(VERBS)):
-        name = chance.choice(PLACES)
-        is_free = not os.path.lexists(app / name) and not any(name.startswith(f"{other}/") for other in planted)
-        if is_free and chance.random() < 0.4:
+        inside_planted = tuple(f"{name}/" for name in planted)
+        free = [name for name in PLACES if not os.path.lexists(app / name) and not name.startswith(inside_planted)]
+        if free and chance.random() < 0.3:
+            name = chance.choice(free)
             planted[name] = plant(app, name, chance.choice(FORMS))
         assert app.run(*verb).code in (0, 1, 2)
         assert [name for name, is_untouched in planted.items() if not is_untouched()] == [], verb

@@ -108,7 +108,8 @@ def downloads(log: str) -> set[str]:
 
 def lacks_a_module(errors: str) -> bool:
     """Whether any of the errors of `go list -e` is about getting a package, and not about what is in it."""
-    return bool(re.search(r"module provid|missing go\.sum|go\.mod|/@v/|checksum mismatch|no matching versions", errors))
+    about_modules = r"module provid|does not contain package|no matching versions|go\.(sum|mod)|/@v/|checksum mismatch"
+    return bool(re.search(about_modules, errors))
 
 
 def is_passing(error: PipelineError) -> bool:

@@ -43,8 +43,9 @@ def test_a_text_file_fails_even_its_rebuild(app):
 def test_records_that_disagree_fail_with_or_without_a_project(built, tmp_path):
     built.edit("dist/build.json", '"sha256": "', '"sha256": "0')
     built.fails(1, "verify", saying="build.json and SHA256SUMS disagree on")
-    built.at(tmp_path).fails(1, "verify", built / "dist", saying=["disagree on", "there is no project"])
-    built.fails(1, "build", "--merge", shutil.copytree(built / "dist", tmp_path / "job"), saying="disagree on")
+    job = shutil.copytree(built / "dist", tmp_path / "job")
+    built.at(tmp_path).fails(1, "verify", job, saying=["disagree on", "there is no project"])
+    built.fails(1, "build", "--merge", job, saying="disagree on")
     built.edit("dist/SHA256SUMS", "# inputs", "# was")
     built.fails(1, "verify", saying="name different inputs")
 
