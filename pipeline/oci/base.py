@@ -77,7 +77,8 @@ class BaseImage:
         if data is None:
             raise InputError(f"{self._name} has no image {digest}", hint="check `base` in the recipe")
         if f"sha256:{sha256(data)}" != digest:
-            raise VerificationError(f"the registry's answer for {self._name}@{digest} has another digest")
+            reason = f"the registry's answer for {self._name}@{digest} has another digest"
+            raise VerificationError(reason, hint="do not trust this registry until its operator has looked into it")
         return data
 
 

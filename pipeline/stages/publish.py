@@ -45,7 +45,7 @@ def publish(folder: Path, repository: str | None, context: Context, *, force: bo
             name = f"{repository}/{program}"
             unpacked = image.unpack(folder / release.image(program), scratch / "images" / program)
             if unpacked.tag != image.tag_of(tree.lock.version_of(program)):
-                raise VerificationError(f"the image for {name} has the tag {unpacked.tag!r}, which is not its version")
+                raise _damaged(f"the image for {name} has the tag {unpacked.tag!r}, which is not its version")
             target = Repository(name, context.environ, actions="pull,push")
             if not force:
                 _refuse_to_move_tag(name, unpacked, target)

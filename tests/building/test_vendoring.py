@@ -9,6 +9,7 @@ LIB_GO = "build/module/vendor/example.com/lib/lib.go"
 
 def test_the_module_is_plain_and_a_bare_go_build_works_offline(built):
     shutil.rmtree(built / "build")
+    built.fails(1, "vendor", "--check", saying="vendor yet")
     built.ok("vendor")
     built.at(GOPROXY="off", GOFLAGS="").call("go", "list", "-deps", "./cmd/kube-scheduler", cwd="build/module")
     built.ok("vendor", "--check")

@@ -65,6 +65,11 @@ def test_doctor_reports_a_stale_lock_and_an_unusable_cache(built):
     built.at(SCHEDFORGE_CACHE_DIR=built / "go.mod/cache").fails(1, "doctor", saying="SCHEDFORGE_CACHE_DIR")
 
 
+def test_doctor_reports_an_installed_go_that_is_not_the_locked_one(built):
+    built.reseal(lambda lock: [entry.update(h1=f"h1:{'A' * 43}=") for entry in lock["go"]["toolchain"].values()])
+    assert "toolchain" in built.fails(1, "doctor", "--offline").lines("failed")
+
+
 def test_pruning_removes_only_what_is_ours(space):
     own = space.at(SCHEDFORGE_CACHE_DIR=space / "cache")
     own.context.cache.area("build")

@@ -71,6 +71,14 @@ def test_an_altered_download_is_refused_and_nothing_is_kept(context, upstream, t
     assert not any(path.is_dir() for path in context.cache.area("toolchains").iterdir())
 
 
+def test_a_download_of_another_version_is_refused(context, upstream, tiny):
+    other = serve(upstream, tiny._replace(version="1.26.98"), TINY)
+    path = f"/{toolchain.MODULE}/@v/{{}}.zip".format
+    upstream.files[path(tiny.module_version)] = upstream.files[path(other.module_version)]
+    with pytest.raises(PipelineError, match="outside its module"):
+        toolchain.acquire(context, tiny)
+
+
 def test_a_cache_that_was_restored_without_its_modes_still_runs(context, tiny):
     root = toolchain.acquire(context, tiny).root
     (root / "bin/go").chmod(0o644)

@@ -5,6 +5,7 @@ import requests
 
 from tests.support import servers
 from tests.support.web import Web
+from tests.support.workspace import RELEASE
 
 
 def forward(request, registry, address):
@@ -74,3 +75,9 @@ def test_a_token_is_got_with_a_helpers_credentials_and_renewed_when_it_expires(r
     with Web(respond) as gate:
         released.at(PATH=tmp_path / "bin").ok("publish", "--repository", gate.address)
     assert len(tokens) > 1
+
+
+def test_a_base_image_that_is_not_the_pinned_one_is_refused(built):
+    with Web(lambda _: (200, b"{}")) as liar:
+        built.append("schedforge.toml", f'[image]\nbase = "{liar.address}/base@sha256:{"0" * 64}"\n')
+        built.fails(1, *RELEASE, saying="has another digest")

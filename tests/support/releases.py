@@ -1,4 +1,4 @@
-"""Checks of a release by other people's tools, shared by the miniature and the real scheduler."""
+"""What tests of a release share: covering up an edit, and checks by other people's tools."""
 
 import json
 
@@ -7,13 +7,29 @@ from cyclonedx.validation.json import JsonStrictValidator
 from spdx_tools.spdx.parser.parse_anything import parse_file
 from spdx_tools.spdx.validation.document_validator import validate_full_spdx_document
 
-from pipeline.artifacts import release
+from pipeline.artifacts import checksums, release
 from pipeline.core.digests import hash_file
 from pipeline.signing import attestation
 from tests.support.needs import need
 from tests.support.workspace import NATIVE
 
 BINARY = f"kube-scheduler-{NATIVE}"
+IMAGE = "kube-scheduler.oci.tar"
+
+
+def regenerate(space, *, provenance=False):
+    """As someone would who swapped a file and covered the traces."""
+    if provenance:
+        statement = json.loads(space.read(f"release/{release.PROVENANCE}"))
+        for subject in statement["subject"]:
+            subject["digest"]["sha256"] = hash_file(space / "release" / subject["name"])
+        space.write(f"release/{release.PROVENANCE}", json.dumps(statement))
+    listed = {
+        name: digest
+        for name, digest in space.listing("release").items()
+        if "SHA256SUMS" not in name and name not in release.SIGNATURES
+    }
+    space.write("release/SHA256SUMS", checksums.dump(listed))
 
 
 def assert_sboms_are_valid(space):

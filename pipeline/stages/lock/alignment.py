@@ -29,9 +29,6 @@ def stop_on_errors(findings: Sequence[Finding], hint: str) -> None:
 
 def against_release(recipe: Recipe, module: ModFile, pins: Pins, release: Release) -> Iterator[Finding]:
     """What a Kubernetes release makes obsolete or impossible. It is known before any other module is fetched."""
-    if versions.go_order(release.go_mod.go) > versions.go_order(recipe.go):
-        message = f"Kubernetes {release.version} needs Go {release.go_mod.go}, and the recipe pins {recipe.go}"
-        yield Finding("conflict", "error", message)
     yield from _pins_against_release(recipe, pins, release)
     yield from _replaces_against_release(module, pins, release)
 
@@ -76,8 +73,6 @@ def _replaces_against_release(module: ModFile, pins: Pins, release: Release) -> 
 
 def of_selection(recipe: Recipe, module: ModFile, pins: Pins, requirers: Requirers) -> Iterator[Finding]:
     """The proof that ends a lock: Kubernetes, its staging modules and Konnectivity are exactly as pinned."""
-    if versions.go_order(module.go) > versions.go_order(recipe.go):
-        yield Finding("alignment", "error", f"go.mod needs Go {module.go}, and the recipe pins {recipe.go}")
     of_kubernetes = {KUBERNETES, *(pins.release.staging if pins.release else ())}
     exact = of_kubernetes | {staging.KONNECTIVITY, staging.KONNECTIVITY_CLIENT}
     required = module.required()

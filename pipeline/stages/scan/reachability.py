@@ -130,7 +130,7 @@ def _provide_govulncheck(target: Path, lock: Lock, compiler: Compiler, context: 
         files.write_together({root / recipe.FILE_NAME: tomli_w.dumps(settings).encode()})
         locked = _lock_if_stale(Project.read(root), context, planner)
         if locked.lock.module[_MODULE].h1 != _H1:
-            raise VerificationError(f"the proxy's {_MODULE} {_VERSION} is not the pinned one")
+            raise VerificationError(f"the proxy's {_MODULE} {_VERSION} is not the pinned one", hint="try another proxy")
         tree = vendoring.prepare(locked, context, repair=True, pinned=compiler.toolchain)
         platform = compiler.sandbox.host.replace("-", "/")
         options = compiling.Options(compiler.sandbox.name, toolchain=compiler.toolchain)

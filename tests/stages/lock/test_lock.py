@@ -142,6 +142,22 @@ def test_a_new_minor_reports_every_pin_that_it_breaks_at_once(project):
     )
 
 
+def test_a_kubernetes_that_needs_a_newer_go_is_refused(project, upstream):
+    upstream.publish("k8s.io/kubernetes", "v1.99.0", go="1.99.0")
+    project.edit(RECIPE, "v1.37.2", "v1.99.0")
+    project.fails(2, "lock", saying="k8s.io/kubernetes@v1.99.0 requires go >= 1.99.0")
+
+
+def test_a_go_mod_that_needs_a_newer_go_is_refused(app):
+    app.write("go.mod", "module example.com/app\n\ngo 1.99.0\n")
+    app.fails(2, "lock", saying="1.99.0")
+
+
+def test_a_replace_that_holds_a_staging_module_in_another_release_is_refused(built):
+    built.append("go.mod", "replace k8s.io/client-go => k8s.io/client-go v0.37.1\n")
+    built.fails(1, "lock", saying="holds k8s.io/client-go at v0.37.1, and Kubernetes v1.37.2 needs v0.37.2")
+
+
 def test_moving_back_a_minor_takes_indirect_requirements_afresh(project):
     project.write(RECIPE, f'go = "{miniature.GO}"\nkubernetes = "v1.38.0"\n')
     project.ok("lock")
@@ -268,6 +284,18 @@ def test_check_finds_a_stale_or_edited_lock_offline(built, file, old, new, words
     assert built.listing() == before
     built.ok("lock")
     offline.ok("lock", "--check")
+
+
+def test_check_finds_a_missing_go_sum(built):
+    (built / "go.sum").unlink()
+    built.fails(1, "lock", "--check", saying="go.sum is missing")
+
+
+def test_a_file_in_the_place_of_the_source_folder_is_kept(project):
+    project.prepend(RECIPE, 'source = "notes"\n')
+    project.write("notes", "mine")
+    project.fails(2, "lock", saying="notes is in the way")
+    assert project.read("notes") == "mine"
 
 
 def test_one_changed_byte_in_go_sum_names_its_module(built):

@@ -1,8 +1,9 @@
 import shutil
 
 from pipeline.artifacts import release
+from pipeline.stages.release import contents
 from tests.support.needs import need
-from tests.support.workspace import RELEASE
+from tests.support.workspace import RELEASE, SCHEDULER
 
 
 def test_another_folder_and_sandbox_give_the_same_set(released, tmp_path):
@@ -37,3 +38,15 @@ def test_a_suffix_is_recorded_for_the_rebuild_and_diff_names_it(released):
     assert "is the same when rebuilt" in released.at(GOPROXY="off").ok("verify", "release", "--rebuild").lines("ok")
     changes = released.ok("diff", "--json", "../earlier", "release").json["changes"]
     assert changes[0] == {"cause": "stamp", "name": "suffix", "old": "", "new": "acme.1"}
+
+
+def test_a_binary_that_changes_after_its_checks_is_not_released(built, monkeypatch):
+    write = contents.write
+
+    def after_a_change(*arguments):
+        built.write(SCHEDULER, (built / SCHEDULER).read_bytes() + b"more")
+        return write(*arguments)
+
+    monkeypatch.setattr(contents, "write", after_a_change)
+    built.fails(1, *RELEASE, saying="changed while it was being released")
+    assert not (built / "release").exists()

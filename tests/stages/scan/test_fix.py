@@ -65,3 +65,14 @@ def test_a_fix_that_does_not_fit_changes_nothing(built, entry, replace, code, wo
     before = built.listing()
     built.fails(code, *SCAN, "--fix", saying=words)
     assert built.listing() == before
+
+
+def test_a_fix_that_another_module_lifts_into_an_affected_version_changes_nothing(built, upstream):
+    upstream.publish(LIB, "v1.3.0", miniature.library("v1.3.0"))
+    lifted = miniature.library("v1.2.1") | {"more.go": 'package lib\n\nimport _ "example.com/lifter"\n'}
+    upstream.publish(LIB, "v1.2.1", lifted, go_mod="require example.com/lifter v1.0.0\n")
+    upstream.publish("example.com/lifter", "v1.0.0", miniature.library("", "lifter"), go_mod=f"require {LIB} v1.3.0\n")
+    install(built, advisory(1, LIB, "0", "1.2.1", "1.3.0"))
+    before = built.listing()
+    built.fails(1, *SCAN, "--fix", saying="would still have GO-2099-0001")
+    assert built.listing() == before

@@ -135,3 +135,9 @@ def test_govulncheck_tells_called_from_linked_from_required(built, real_cache):
     shutil.rmtree(built / "../db")
     install(built, advisory(2, LIB, "0", imports=[{"path": LIB, "symbols": ["Other"]}]))
     built.at(SCHEDFORGE_CACHE_DIR=real_cache).ok(*RELEASE, "--scan")
+
+
+def test_a_govulncheck_that_is_not_the_pinned_one_is_not_run(built, upstream, tmp_path):
+    upstream.publish("golang.org/x/vuln", "v1.10.0", {"cmd/govulncheck/main.go": "package main\n\nfunc main() {}\n"})
+    install(built, advisory(1, LIB, "0", "1.2.0"))
+    built.at(SCHEDFORGE_CACHE_DIR=tmp_path / "cache").fails(1, "scan", saying="is not the pinned one")

@@ -118,3 +118,24 @@ def test_a_release_stops_at_a_binary_that_is_not_the_recorded_one(built):
     flip_byte(built / SCHEDULER, (built / SCHEDULER).read_bytes().index(b"first"))
     rewrite_records(built)
     built.fails(1, *RELEASE, saying=["for the same inputs", "nothing was released"])
+
+
+def test_jobs_that_got_different_binaries_from_the_same_inputs_do_not_merge(built):
+    shutil.copytree(built / "dist", built / "../first")
+    flip_byte(built / SCHEDULER)
+    rewrite_records(built)
+    shutil.move(built / "dist", built / "../second")
+    built.fails(1, "build", "--merge", "../first", "../second", saying="differ, though their inputs are the same")
+
+
+def test_a_binary_that_links_a_module_which_the_lock_lacks_fails(app):
+    miniature.write_app(app, miniature.importing("example.com/lib"), "require example.com/lib v1.0.0\n")
+    app.ok("lock")
+    app.ok("build")
+    earlier = (app / APP).read_bytes()
+    miniature.write_app(app, miniature.importing())
+    app.ok("lock")
+    app.ok("build")
+    app.write(APP, earlier)
+    rewrite_records(app)
+    app.fails(1, "verify", saying="it links example.com/lib, which is not locked")

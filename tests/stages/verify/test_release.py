@@ -3,28 +3,11 @@ import shutil
 
 import pytest
 
-from pipeline.artifacts import checksums, release
+from pipeline.artifacts import release
 from pipeline.core.digests import hash_file
 from tests.support import servers
-from tests.support.releases import BINARY
+from tests.support.releases import BINARY, IMAGE, regenerate
 from tests.support.workspace import RELEASE, flip_byte
-
-IMAGE = "kube-scheduler.oci.tar"
-
-
-def regenerate(space, *, provenance=False):
-    """As someone would who swapped a file and covered the traces."""
-    if provenance:
-        statement = json.loads(space.read(f"release/{release.PROVENANCE}"))
-        for subject in statement["subject"]:
-            subject["digest"]["sha256"] = hash_file(space / "release" / subject["name"])
-        space.write(f"release/{release.PROVENANCE}", json.dumps(statement))
-    listed = {
-        name: digest
-        for name, digest in space.listing("release").items()
-        if "SHA256SUMS" not in name and name not in release.SIGNATURES
-    }
-    space.write("release/SHA256SUMS", checksums.dump(listed))
 
 
 def test_a_release_verifies_with_no_go_no_project_and_no_network(released, key, tmp_path):
@@ -144,3 +127,16 @@ def test_inputs_that_fail_their_signature_are_not_compiled(released, tmp_path):
     other = servers.key_pair(tmp_path, "other")
     result = released.fails(1, "verify", "release", "--rebuild", "--key", other.public)
     assert "are not compiled" in result.lines("not checked")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda bundle: bundle.update(mediaType="application/json"), "is not a Sigstore bundle"),
+        (lambda bundle: bundle["dsseEnvelope"].update(payloadType="text/plain"), "holds no in-toto statement"),
+        (lambda bundle: bundle["dsseEnvelope"]["signatures"][0].update(sig="AAAA"), "is not valid for the key"),
+    ],
+)
+def test_a_signature_of_another_kind_does_not_count(released, key, change, words):
+    edit_json(released, release.SIGNED_RUN, change)
+    assert words in released.fails(1, "verify", "release", "--key", key.public).lines("failed")
