@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.race import SCHEDFORGE, Entrant, race, removing, row
 from pipeline.core.context import Cache
-from pipeline.oci import documents as oci
+from pipeline.oci import documents
 from pipeline.oci.registry import Repository
 from tests.support import servers
 
@@ -97,7 +97,7 @@ class Real:
         ours = self.ours("release")
         with servers.registry(self.scratch / "registry") as registry:
             env = self.go_env | {"DOCKER_CONFIG": str(registry.config), "SYFT_CHECK_FOR_APP_UPDATE": "false"}
-            _push_empty_base(Repository(f"{registry.address}/base", env), oci.Blobs(self.scratch))
+            _push_empty_base(Repository(f"{registry.address}/base", env), documents.Blobs(self.scratch))
             build = {"id": "scheduler", "main": _MAIN, "flags": _FLAGS, "ldflags": ["-s", "-w"]}
             (self.module / ".ko.yaml").write_text(
                 json.dumps({"defaultBaseImage": f"{registry.address}/base", "builds": [build]})
@@ -183,8 +183,8 @@ def _editor(module: Path) -> Callable[[], object]:
     return lambda: plugin.write_text(re.sub(r"be negative\d*", f"be negative{time.time_ns()}", plugin.read_text()))
 
 
-def _push_empty_base(repository: Repository, blobs: oci.Blobs) -> None:
-    config = blobs.put(oci.CONFIG, oci.Config("linux", "amd64", oci.RootFs([]), config={}))
-    manifest = blobs.put(oci.MANIFEST, oci.Manifest(config, []))
+def _push_empty_base(repository: Repository, blobs: documents.Blobs) -> None:
+    config = blobs.put(documents.CONFIG, documents.Config("linux", "amd64", documents.RootFs([]), config={}))
+    manifest = blobs.put(documents.MANIFEST, documents.Manifest(config, []))
     repository.push_blob(config, blobs.path(config))
     repository.push_manifest(manifest, blobs.path(manifest), "latest")

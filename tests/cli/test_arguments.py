@@ -8,7 +8,7 @@ import pytest
 
 from pipeline import api
 from pipeline.cli.main import VERBS
-from tests.support.workspace import RELEASE
+from tests.support.workspace import RELEASE, REPOSITORY
 
 REQUIRED = {"diff": ["a", "b"], "resolve": ["example.com/lib@latest"]}
 
@@ -29,6 +29,11 @@ def test_an_empty_value_is_an_error_for_every_option(space, verb, option):
     for words in spellings:
         space.fails(2, verb, *words, *REQUIRED.get(verb, [])[0 if option else 1 :], saying=[*option, "is empty"])
     assert space.listing() == {}
+
+
+def test_an_empty_python_is_not_the_default_one(space):
+    result = space.at(PYTHON="").call(REPOSITORY / "nox", "--list", check=False)
+    assert (result.code, result.err.splitlines()[0]) == (2, "error: PYTHON is set, but empty")
 
 
 def test_an_empty_folder_is_not_the_working_directory(built):
