@@ -35,13 +35,10 @@ def dump(subject: Subject) -> bytes:
 
 
 def _component(component: Component) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "type": "library",
-        "bom-ref": component.purl,
-        "name": component.path,
-        "version": component.version,
-        "purl": component.purl,
-    }
+    entry: dict[str, Any] = {"type": "library", "bom-ref": component.purl, "name": component.path}
+    if component.version:
+        entry["version"] = component.version
+    entry["purl"] = component.purl
     if component.license:
         entry["licenses"] = [{"expression": component.license}]
     else:

@@ -1,31 +1,15 @@
 import io
-import json
-import tarfile
 
 import pytest
 
 from pipeline.artifacts import bundle
 from pipeline.building import vendoring
-from pipeline.core import archive
-from pipeline.core.archive import Member
-from pipeline.core.digests import hash_file, sha256
+from pipeline.core.digests import hash_file
 from pipeline.core.errors import PipelineError
 from pipeline.project.freshness import require_fresh
 from pipeline.project.layout import Project
+from tests.support.releases import repack
 from tests.support.workspace import SCHEDULER
-
-
-def repack(path, changes, *, mend_manifest):
-    with tarfile.open(path) as tar:
-        contents = {entry.name: tar.extractfile(entry).read() for entry in tar if entry.isfile()}
-    manifest = json.loads(contents["manifest.json"])
-    for name, change in changes.items():
-        contents[name] = change(contents.get(name, b""))
-        manifest["files"][name] = sha256(contents[name])
-    if mend_manifest:
-        contents["manifest.json"] = json.dumps(manifest).encode()
-    with path.open("wb") as file:
-        archive.write_tar(file, {name: Member(content) for name, content in contents.items()})
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import pytest
 
 from tests.support import miniature
 from tests.support.needs import need
-from tests.support.workspace import SCHEDULER
+from tests.support.releases import repack
+from tests.support.workspace import RELEASE, SCHEDULER
 
 APP = "cmd/kube-scheduler/app/app.go"
 BASE = "staging/src/k8s.io/component-base"
@@ -33,6 +34,15 @@ def carry(built, tmp_path):
         return built
 
     return carry
+
+
+def test_released_inputs_whose_patch_is_not_the_locked_one_fail(carry):
+    built = carry(GREETING)
+    built.ok("lock")
+    built.ok(*RELEASE)
+    edit = {"project/patches/0001.patch": lambda data: data.replace(b"patched", b"harmless")}
+    repack(built / "release/inputs.tar", edit, mend_manifest=True)
+    assert "0001.patch" in built.fails(1, "verify", "release").lines("failed       inputs")
 
 
 def test_a_staging_patch_changes_the_binary_which_is_not_presented_as_pristine(carry):

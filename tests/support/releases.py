@@ -1,6 +1,7 @@
 """What tests of a release share: covering up an edit, and checks by other people's tools."""
 
 import json
+import tarfile
 
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
@@ -8,13 +9,28 @@ from spdx_tools.spdx.parser.parse_anything import parse_file
 from spdx_tools.spdx.validation.document_validator import validate_full_spdx_document
 
 from pipeline.artifacts import checksums, release
-from pipeline.core.digests import hash_file
+from pipeline.core import archive
+from pipeline.core.archive import Member
+from pipeline.core.digests import hash_file, sha256
 from pipeline.signing import attestation
 from tests.support.needs import need
 from tests.support.workspace import NATIVE
 
 BINARY = f"kube-scheduler-{NATIVE}"
 IMAGE = "kube-scheduler.oci.tar"
+
+
+def repack(path, changes, *, mend_manifest):
+    with tarfile.open(path) as tar:
+        contents = {entry.name: tar.extractfile(entry).read() for entry in tar if entry.isfile()}
+    manifest = json.loads(contents["manifest.json"])
+    for name, change in changes.items():
+        contents[name] = change(contents.get(name, b""))
+        manifest["files"][name] = sha256(contents[name])
+    if mend_manifest:
+        contents["manifest.json"] = json.dumps(manifest).encode()
+    with path.open("wb") as file:
+        archive.write_tar(file, {name: Member(content) for name, content in contents.items()})
 
 
 def regenerate(space, *, provenance=False):

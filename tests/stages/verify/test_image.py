@@ -5,6 +5,7 @@ import tarfile
 
 import pytest
 
+from pipeline.artifacts import release
 from pipeline.core.digests import sha256
 from tests.support.releases import IMAGE, regenerate
 
@@ -82,3 +83,9 @@ def test_an_image_under_another_tag_is_not_published(released):
     retag(image)
     image.save()
     released.fails(1, "publish", "--repository", "127.0.0.1:1", saying="has the tag 'latest'")
+
+
+def test_an_image_that_holds_another_file_than_the_released_one_fails(released):
+    released.append(f"release/{release.NOTICES}", "more")
+    regenerate(released, provenance=True)
+    assert "does not hold the released files" in released.fails(1, "verify", "release").lines("failed       image")

@@ -50,6 +50,7 @@ def test_altering_or_removing_any_file_fails_and_names_it(released, key):
         (IMAGE, "image"),
         (release.INPUTS, "provenance"),
         (release.SIGNED_RUN, "signature"),
+        (release.SIGNED_PROVENANCE, "signature"),
     ],
 )
 def test_a_file_from_another_release_fails_though_checksums_and_provenance_are_regenerated(released, key, name, check):
@@ -104,6 +105,7 @@ def definition(statement):
             lambda s: definition(s)["externalParameters"]["platforms"].append("linux/s390x"),
             "promises",
         ),
+        (release.PROVENANCE, lambda s: definition(s)["externalParameters"].update(inputs="0" * 64), "other inputs"),
         (release.PROVENANCE, lambda s: s.update(predicateType="urn:other"), "is a statement of the type"),
         (f"{BINARY}.cdx.json", lambda sbom: sbom["components"].pop(1), "disagree on"),
         (f"{BINARY}.cdx.json", lambda sbom: sbom["components"][1].update(version="v9.9.9"), "v9.9.9"),
