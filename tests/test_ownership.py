@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.core import files
+from pipeline.stages.release import contents
 from tests.support import miniature
 from tests.support.advisories import advisory, install
 from tests.support.workspace import APP, NATIVE, RELEASE, flip_byte
@@ -74,6 +75,34 @@ def test_what_is_in_the_way_is_named_before_any_work_and_kept(app, name, verb, w
         said = app.fails(2, *verb, saying=[Path(name).name, way]).err
         assert said.startswith("error: "), form
         assert is_untouched(), form
+
+
+@pytest.mark.parametrize("verb", [["check"], ["build", "--merge", "../job"]])
+def test_a_link_on_the_way_to_dist_is_not_followed(built, verb):
+    shutil.move(built / "dist", built / "../job")
+    built.append("schedforge.toml", '[folders]\ndist = "out/dist"\n')
+    plant(built, "out", "link to a folder")
+    built.fails(2, *verb, saying="out is in the way")
+    assert list(built.listing("../outside")) == ["out/mine.txt"]
+
+
+def test_a_link_on_the_way_to_a_generated_file_is_not_followed(built):
+    shutil.rmtree(built / "cmd")
+    plant(built, "cmd", "link to a folder")
+    built.fails(2, "lock", saying="cmd is in the way")
+    assert list(built.listing("../outside")) == ["cmd/mine.txt"]
+
+
+def test_a_link_that_appears_while_a_release_is_made_is_kept(built, monkeypatch):
+    write = contents.write
+
+    def after_a_link(*arguments):
+        plant(built, "release", "link to nothing")
+        return write(*arguments)
+
+    monkeypatch.setattr(contents, "write", after_a_link)
+    built.fails(2, *RELEASE, saying="release is in the way")
+    assert (built / "release").is_symlink()
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "extra.go", "vendor/example.com/lib/notes.txt"])

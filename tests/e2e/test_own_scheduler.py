@@ -85,9 +85,11 @@ def test_what_would_fail_in_a_cluster_fails_here_and_is_named(demo, file, old, n
     space.edit(file, old, new)
     space.edit("schedforge.toml", "tests =", "# tests =")
     try:
-        assert words in space.fails(1, "check", *(["--cluster"] if "rbac" in file or "fit" in words else [])).lines(
-            "failed"
-        )
+        options = ["--cluster"] if "rbac" in file or "fit" in words else []
+        failed = space.fails(1, "check", *options).lines("failed")
+        assert words in failed
+        # A scheduler that cannot take its lease never starts to schedule.
+        assert ("bound no pod" in failed) == ("leases" in words)
     finally:
         space.write(file, original)
 
