@@ -8,12 +8,11 @@ file. Every run imports this file, so it imports nothing until an old name is as
 from __future__ import annotations
 
 import sys
-from importlib import import_module
-from importlib.machinery import ModuleSpec
 
 TYPE_CHECKING = False  # importing `typing` would add a third to the time of `--help`
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
 
@@ -101,6 +100,8 @@ class _Finder:
         # A folder that is left with only __pycache__ in it gives a spec with no loader.
         spec = next((spec for spec in others if spec and spec.loader), None)
         if spec is None:
+            from importlib.machinery import ModuleSpec
+
             is_package = any(old.startswith(f"{below}.") for old in MOVED)
             spec = ModuleSpec(name, None, is_package=is_package)
         spec.loader = _Loader(spec.loader, MOVED[below])  # type: ignore[assignment]
@@ -143,6 +144,8 @@ class _Loader:
 
 
 def _load(module: str) -> Any:
+    from importlib import import_module
+
     return import_module(f"pipeline.{module}")
 
 
@@ -151,7 +154,9 @@ def _planner() -> Any:
 
 
 def _locked_project(context: Any) -> Any:
-    return _load("project.freshness").open_locked(import_module("pathlib").Path.cwd(), context)
+    from pathlib import Path
+
+    return _load("project.freshness").open_locked(Path.cwd(), context)
 
 
 def _render_comparison(compared: Any, form: str) -> None:

@@ -17,7 +17,8 @@ from pipeline.project.lock import Lock
 from pipeline.project.source import Source
 
 _OWN_FILE = b"# also: "
-_LISTS_MODULES_TXT = re.compile(rb"(?m)^[0-9a-f]{64}  modules\.txt$")
+# A line that every listing has. The name comes first, since a search for that is far faster.
+_LISTS_MODULES_TXT = re.compile(rb"(?m)  modules\.txt$(?<=^[0-9a-f]{64}  modules\.txt)")
 
 
 def listing_file(project: Project) -> Path:

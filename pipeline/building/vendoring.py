@@ -51,7 +51,8 @@ def prepare(
     own = assembly.own_files(project, locked.source)
     ownership.record(project, present.keys() | own.keys())
     assembly.synchronise(project.module, own, present)
-    ownership.record(project, own)
+    if present.keys() - own.keys():
+        ownership.record(project, own)
     return Tree(lock, project.module, locked.compiled, module_listing(own, vendored))
 
 

@@ -1,5 +1,7 @@
 """The command line. Only the verb that was asked for is imported, so that start-up stays fast."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -34,6 +36,8 @@ Exit codes: 0 all holds, 1 a check found a fault, 2 the input is wrong, 3 the en
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None:
+        atexit.register(gc.freeze)  # the process ends with this call, so a last collection would be wasted
     arguments = sys.argv[1:] if argv is None else list(argv)
     folder = "."
     while arguments and arguments[0].startswith("-C") and arguments != ["-C"]:

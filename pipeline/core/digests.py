@@ -62,11 +62,13 @@ def hash_tree(root: Path, *, skip: Collection[str] = (), memo: Path | None = Non
             continue
         signature = _signature(status)
         entry = known.get(name)
-        if entry is None or entry[:4] != signature:
-            entry = (*signature, hash_file(f"{root}/{name}"))
-        listing[name] = entry[4]
-        if memo and _settled(status.st_ctime_ns, started):
+        if entry and entry[:4] == signature:
+            listing[name] = entry[4]
             remembered[name] = entry
+            continue
+        listing[name] = hash_file(f"{root}/{name}")
+        if memo and _settled(status.st_ctime_ns, started):
+            remembered[name] = (*signature, listing[name])
     if memo and remembered != known:
         write_atomically(memo, msgspec.msgpack.encode(remembered))
     return listing
@@ -104,9 +106,11 @@ def _read_memo(memo: Path) -> _Memo:
         return {}
 
 
-def format_listing(listing: Mapping[str, str]) -> bytes:
+def format_listing(listing: Mapping[str, str], prefix: str = "") -> bytes:
+    """A line for each file, with `prefix` before its name."""
     # Code point order is the byte order of UTF-8, which is what Go sorts by.
-    return "".join(f"{listing[name]}  {name}\n" for name in sorted(listing)).encode(errors="surrogateescape")
+    lines = [f"{listing[name]}  {prefix}{name}\n" for name in sorted(listing)]
+    return "".join(lines).encode(errors="surrogateescape")
 
 
 def parse_listing(data: bytes) -> Listing:

@@ -11,7 +11,7 @@ PATTERN = r"h1:[A-Za-z0-9+/]{43}="
 
 def h1(listing: Mapping[str, str], prefix: str = "") -> str:
     """A module's files are hashed under the prefix `MODULE@VERSION/`; its go.mod alone, under none."""
-    lines = format_listing({prefix + name: digest for name, digest in listing.items()})
+    lines = format_listing(listing, prefix)
     return "h1:" + base64.b64encode(hashlib.sha256(lines).digest()).decode()
 
 

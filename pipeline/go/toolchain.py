@@ -64,15 +64,13 @@ def covered_files(root: Path, host: str, memo: Path | None = None) -> Listing:
 
 def module_h1(listing: Mapping[str, str], pin: Pin) -> str:
     """Empty if a go.mod and its _go.mod are both there, which is true of no toolchain."""
-    renamed = {_name_in_module(name): digest for name, digest in listing.items()}
+    renamed = dict(listing)
+    # A module cannot hold another's go.mod, so those are renamed.
+    for name in [name for name in listing if name.endswith("/go.mod")]:
+        renamed[name.removesuffix("go.mod") + "_go.mod"] = renamed.pop(name)
     if len(renamed) != len(listing):
         return ""
     return dirhash.h1(renamed, f"{MODULE}@{pin.module_version}/")
-
-
-def _name_in_module(name: str) -> str:
-    """A module cannot hold another's go.mod, so those are renamed."""
-    return name.removesuffix("go.mod") + "_go.mod" if name.endswith("/go.mod") else name
 
 
 def matches(root: Path, listing: Listing, pin: Pin) -> bool:
