@@ -86,7 +86,7 @@ def lock(
             arguments.name_unused(context, "without --upgrade", allow_downgrade=allow_downgrade)
         if check:
             arguments.name_unused(context, "with --check", toolchain=toolchains)
-            return results.LockResult(findings=tuple(stage.check(project)))
+            return results.LockResult(findings=tuple(stage.check(project, context.environ)))
         modules, hosts = stage.modules_to_upgrade(upgrade), arguments.several(toolchains)
         relocked = stage.lock(project, context, modules, hosts, allow_downgrade=allow_downgrade)
     return results.LockResult(

@@ -47,6 +47,7 @@ MOVED = {
     "cli.render": {"moves": "cli.render:version_changes", "comparison": ":_render_comparison"},
     "kubernetes.api": {"*": "testcluster.client"},
     "kubernetes.controlplane": {"*": "testcluster.controlplane", "start": ":_start_control_plane"},
+    "project.unidiff": {"apply": "project.hunks", "normalise": "project.patchfile"},
     "stages.assembly": {"*": "building.assembly", "listing_file": "building.ownership"},
     "stages.audit_fix": {"*": "stages.audit.fix"},
     "stages.build": {"*": "building.compiling", "record": "building.recorded"},

@@ -69,7 +69,7 @@ def _project_files(project: Project, *, with_record: bool) -> dict[str, Member]:
         texts.append(project.recorded_sums_name)
     members = {name: Member(read_text(project.root / name).encode()) for name in texts}
     members |= {patch.file: Member(patches.content(project.file(patch.file))) for patch in project.recipe.patch}
-    members |= {name: Member(project.file(name)) for name in project.recipe.image.files.values()}
+    members |= {name: Member(project.file(name)) for name in project.recipe.image_files}
     return {f"project/{Path(name)}": member for name, member in members.items()}
 
 

@@ -6,7 +6,7 @@ depends on the lock alone, and a failure leaves the project's own files untouche
 
 import functools
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from pipeline.building import ownership
@@ -21,6 +21,7 @@ from pipeline.project import patches
 from pipeline.project.layout import Project
 from pipeline.project.patches import Patched
 from pipeline.project.source import Source
+from pipeline.project.vendortree import VendorTree
 
 _IMPORTS = "schedforge_imports.go"
 
@@ -52,10 +53,13 @@ def write_imports(stub: Path, imports: Collection[str]) -> None:
     (stub / _IMPORTS).write_text(gofile.importing("stub", sorted(imports), "//go:build tools\n\n"))
 
 
-def vendor_into(stub: Path, go: Go, project: Project, imports: Collection[str]) -> Patched:
-    """Makes `stub/vendor`, patched. Tools are not part of any build, and are left out."""
-    write_imports(stub, imports)
+def vendor_into(
+    stub: Path, go: Go, project: Project, imports: Collection[str], *, added: Collection[str] = (), strict: bool = True
+) -> Patched:
+    """Makes `stub/vendor`, patched. `added` and `strict` are as for `patches.apply_all`."""
+    write_imports(stub, set(imports) - set(added))
     text = modfile.read_text(stub / "go.mod")
+    # Tools are not part of any build, and are left out.
     tools = {statement.line for statement in statements(text, "go.mod") if statement.verb == "tool" and statement.words}
     (stub / "go.mod").write_bytes(modfile.encode(modedit.drop_lines(text, tools)))
     go.run(stub, "mod", "vendor")
@@ -63,12 +67,28 @@ def vendor_into(stub: Path, go: Go, project: Project, imports: Collection[str]) 
     (stub / "vendor/modules.txt").touch()
     if not project.recipe.patch:
         return Patched([], [])
+    return patches.apply_all(project, stub / "vendor", module_folders(stub, go), added=added, strict=strict)
+
+
+def module_folders(stub: Path, go: Go) -> Callable[[str], Path]:
+    """A function that gives a module of the stub's go.mod as it was published, whole."""
+
+    def where(module: str) -> str:
+        return go.run(stub, "list", "-mod=mod", "-m", "-f={{.Dir}}", module).strip()
 
     @functools.cache
     def module_folder(module: str) -> Path:
-        return Path(go.run(stub, "list", "-mod=mod", "-m", "-f={{.Dir}}", module).strip())
+        folder = where(module)
+        if not folder:
+            go.run(stub, "mod", "download", module)
+        return Path(folder or where(module))
 
-    return patches.apply_all(project, stub / "vendor", module_folder)
+    return module_folder
+
+
+def vendor_includes(stub: Path, go: Go) -> bool:
+    """Adds the files that vendored assembly includes from other folders, and says whether there were any."""
+    return VendorTree(stub / "vendor", module_folders(stub, go)).add_includes()
 
 
 def install_vendor(project: Project, vendor: Path, listing: Listing, memo: Path | None = None) -> None:
@@ -95,7 +115,7 @@ def own_files(project: Project, source: Source) -> dict[str, bytes]:
     """All that the module holds beside vendor/."""
     go_mod = (project.source / "go.mod").read_bytes().replace(b"\r\n", b"\n")
     module_files = {"go.mod": go_mod, "go.sum": read_text(project.source / "go.sum").encode()}
-    return module_files | {name: source.content(name) for name in source.files}
+    return module_files | {name: source.content(name) for name in source.files} | source.include_stamps
 
 
 def synchronise(folder: Path, wanted: Mapping[str, bytes], present: Listing) -> None:

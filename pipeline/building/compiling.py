@@ -1,13 +1,14 @@
 """From a checked tree to the binaries in dist/, inside a sandbox."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.artifacts import dist
 from pipeline.artifacts.dist import Binary, Dist
 from pipeline.building import inspection, vendoring
+from pipeline.building.original import Original
 from pipeline.core import files, machine, ownership
 from pipeline.core.context import Context
 from pipeline.core.digests import hash_file, hash_tree
@@ -100,10 +101,20 @@ def build_project(
     """Vendors and builds. With no `platforms`, for those at hand."""
     require_room(locked, folder, platforms or [native_platform()])
     tree = vendoring.prepare(locked, context, reread=options.reread, pinned=options.toolchain).with_suffix(suffix)
-    return tree, build(tree, folder, platforms or platforms_at_hand(tree, folder), context, options)
+    original = Original(locked, tree, context, options.toolchain)
+    original.require_no_other_inputs()
+    platforms = platforms or platforms_at_hand(tree, folder)
+    return tree, build(tree, folder, platforms, context, options, original.require_same_files)
 
 
-def build(tree: Tree, folder: Path, platforms: Sequence[str], context: Context, options: Options) -> Built:
+def build(
+    tree: Tree,
+    folder: Path,
+    platforms: Sequence[str],
+    context: Context,
+    options: Options,
+    before_compiling: Callable[[str, Toolchain], None] | None = None,
+) -> Built:
     """Compiles each program for each platform, unless `folder` already holds that binary."""
     lock = tree.lock
     names = dist.names_of(platforms, lock.program)
@@ -117,6 +128,8 @@ def build(tree: Tree, folder: Path, platforms: Sequence[str], context: Context, 
         compiler = open_compiler(tree, context, options)
         sandbox = compiler.sandbox
         for name in to_build:
+            if before_compiling:
+                before_compiling(name, compiler.toolchain)
             with files.scratch(folder) as scratch:
                 binary = scratch / "binary"
                 compiled[name] = _compile(compiler, tree, name, binary, context)
@@ -166,21 +179,22 @@ def _compile(compiler: Compiler, tree: Tree, name: str, target: Path, context: C
     lock = tree.lock
     platform, program = dist.split_name(name)
     entry = lock.program[program]
-    stamps = _linker_variables(lock, program)
+    variables = lock.variables_of(program)
+    stamps = lock.linker_stamps(program) | variables
+    compiler = compiler._replace(flags=lock.flags_of(program))
+
+    def report_unused(variable: str) -> None:
+        advice = "check its spelling; one of the main package is named main.NAME"
+        context.events.warn(f"{name} uses no variable {variable}, so the linker ignored its value; {advice}")
+
     try:
         with context.events.counting(f"building {name}", entry.packages) as tick:
-            count = compiler.build(entry.package, platform, target, stamps, tree.build_id(program), tick)
+            build_id = tree.build_id(program)
+            count = compiler.build(entry.package, platform, target, stamps, build_id, tick, variables, report_unused)
     except CompileError as error:
         raise _diagnose(error, lock) from None
     context.events.step(f"built {name}, compiling {counted(count, 'package')}")
     return count
-
-
-def _linker_variables(lock: Lock, program: str) -> dict[str, str]:
-    if not lock.kubernetes:
-        return {}
-    stamps = lock.stamps(program)
-    return {f"{package}.{name}": stamps[name] for package in lock.kubernetes.stamp.packages for name in stamps}
 
 
 def _diagnose(error: CompileError, lock: Lock) -> CompileError:

@@ -74,7 +74,7 @@ def _facts(info: BuildInfo) -> dict[str, str]:
 
 def _wanted_facts(lock: Lock, compiled: Listing, platform: str, program: str) -> dict[str, str]:
     """An empty value stands for a setting that must be absent."""
-    flags = lock.flags
+    flags = lock.flags_of(program)
     return {
         "Go": lock.go.version,
         "the main package": lock.program[program].package,
@@ -87,5 +87,6 @@ def _wanted_facts(lock: Lock, compiled: Listing, platform: str, program: str) ->
         "GOFIPS140": "" if flags.fips == "off" else flags.fips,
         "-tags": ",".join(flags.tags),
         "-gcflags": "" if flags.dwarf else "all=-dwarf=false",
+        "variables": "",
         **parse_build_id(build_id(lock, compiled, program)),
     }

@@ -3,7 +3,7 @@
 The `lock` stage makes plans. `outdated` and `scan` need them too, and are handed its function as a `Planner`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     contents: dict[Path, bytes]  # in the order of writing
     vendor: Path
     listing: Listing  # of `vendor`
+    aftercare: Callable[[], Iterable[Finding]] = list  # for the project's other files, once go.mod is written
 
 
 class Planner(Protocol):
@@ -54,7 +55,7 @@ def commit(
     _remove_obsolete_generated_files(project, plan)
     if not is_installed(project, plan):
         assembly.install_vendor(project, plan.vendor, plan.listing, memo)
-    return Relocked(plan.lock, plan.moved, plan.findings, written)
+    return Relocked(plan.lock, plan.moved, [*plan.findings, *plan.aftercare()], written)
 
 
 def is_installed(project: Project, plan: Plan) -> bool:

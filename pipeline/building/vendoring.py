@@ -95,7 +95,10 @@ def _vendor_afresh(locked: Locked, context: Context, pinned: Toolchain | None) -
     with files.scratch(project.module.parent) as scratch:
         own = assembly.own_files(project, locked.source)
         stub = assembly.make_stub(scratch, project, modfile.decode(own["go.mod"], "go.mod"), own["go.sum"])
-        assembly.vendor_into(stub, Go(pinned.root, context), project, lock.source.vendored)
+        go = Go(pinned.root, context)
+        assembly.vendor_into(stub, go, project, lock.source.vendored, added=lock.source.from_patches, strict=False)
+        if lock.source.has_includes:
+            assembly.vendor_includes(stub, go)
         listing = hash_tree(stub / "vendor")
         digest = tree_digest(listing)
         if digest != lock.digests.vendor:

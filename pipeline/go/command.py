@@ -31,6 +31,7 @@ class Go:
     def __init__(self, root: Path, context: Context) -> None:
         self.root = root
         self._events = context.events
+        self.cache = context.cache
         # git, ssh and HTTPS_PROXY need the user's environment; of Go's own settings only the network ones pass.
         inherited = {key: value for key, value in context.environ.items() if not re.match("C?GO(?!OGLE)", key)}
         self._environ = inherited | network_settings(context.environ) | ISOLATED | {"GOROOT": str(root)}

@@ -1,19 +1,20 @@
 """Running the pinned Go on a vendored module inside a sandbox, with an environment made from nothing."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from pipeline.core import limits
+from pipeline.core import files, limits
 from pipeline.core.errors import InputError, MachineError
 from pipeline.core.machine import Resources
 from pipeline.core.process import LineHandler, Outcome
+from pipeline.go import linkflags
 from pipeline.go.command import ISOLATED
 from pipeline.go.toolchain import Toolchain
-from pipeline.sandbox.protocol import CACHE, GOROOT, OUTPUT, TEMP, WORK, GoMounts, Job, Sandbox
+from pipeline.sandbox.protocol import CACHE, EXTRA, GOROOT, OUTPUT, TEMP, WORK, GoMounts, Job, Sandbox
 
 PLATFORMS = ("linux/amd64", "linux/arm64", "linux/ppc64le", "linux/s390x")
 
@@ -31,6 +32,9 @@ class Flags(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     goamd64: Literal["v1", "v2", "v3", "v4"]
     goarm64: Annotated[str, Meta(pattern=r"^v[89]\.[0-9]\Z")]
     goppc64: Literal["power8", "power9", "power10"]
+
+    def with_tags(self, tags: Sequence[str]) -> "Flags":
+        return structs.replace(self, tags=tuple(dict.fromkeys([*self.tags, *tags])))
 
     def arguments(self) -> list[str]:
         # -trimpath and -buildvcs keep out the folder and its git state; -pgo, a stray default.pgo.
@@ -71,25 +75,35 @@ class Compiler(NamedTuple):
         stamps: Mapping[str, str],
         build_id: str,
         tick: Callable[[], None],
+        watched: Collection[str] = (),
+        on_unused: Callable[[str], None] = lambda name: None,
     ) -> int:
-        """Writes `target`, in a folder that the sandbox may write, and returns how many packages were compiled."""
+        """Writes `target`, in a folder that the sandbox may write, and returns how many packages were compiled.
+
+        `on_unused` is told each of the `watched` stamps for which the program has no variable.
+        """
+        stamping, in_file = linkflags.arguments(stamps, f"{EXTRA}/ldflags")
         linker = ["-s", "-w"] if self.flags.strip else []
-        linker.append(f"-buildid={build_id}")
-        linker += [f"-X={name}={value}" for name, value in sorted(stamps.items())]
+        linker += [f"-buildid={build_id}", *stamping]
+        linker += [linkflags.SHOW_SYMBOLS] if watched else []
         arguments = [*self.flags.arguments(), f"-ldflags={' '.join(linker)}", "-o", f"{OUTPUT}/{target.name}", package]
 
         def count(line: str) -> None:
             if _PACKAGE_LINE.fullmatch(line):
                 tick()
 
-        outcome = self.run(
-            [f"{GOROOT}/bin/go", "build", "-v", *arguments], platform, output=target.parent, on_line=count
-        )
+        with files.scratch(target.parent) as extra:
+            (extra / "ldflags").write_bytes(in_file.encode())
+            argv = [f"{GOROOT}/bin/go", "build", "-v", *arguments]
+            outcome = self.run(argv, platform, output=target.parent, extra=extra if in_file else None, on_line=count)
         lines = outcome.stderr.splitlines()
         messages = [line for line in lines if not _PACKAGE_LINE.fullmatch(line)]
         if outcome.status:
-            raise _failure(package, outcome.status, "\n".join(messages))
+            said = [line for line in messages if not (watched and linkflags.is_symbol_line(line))]
+            raise _failure(package, outcome.status, "\n".join(said))
         target.chmod(0o755)
+        for name in linkflags.not_linked(watched, outcome.stderr):
+            on_unused(name)
         return len(lines) - len(messages)
 
     def test(self, patterns: Sequence[str]) -> Outcome:

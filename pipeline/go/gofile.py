@@ -3,10 +3,13 @@
 import re
 from typing import NamedTuple
 
+from pipeline.go.modsyntax import unquote
+
 _TOKEN = re.compile(r"""(?:\s+|//[^\n]*|/\*.*?\*/|;)*+("(?:\\.|[^"\\\n])*+"|`[^`]*`|\w+|.)""", re.DOTALL)
 _EMBED = re.compile(r"^[ \t]*//go:embed[ \t]+(.+)$", re.MULTILINE)
-_IGNORED = re.compile(r"^//go:build ignore\b(?!.*\|\|)", re.MULTILINE)
-_CONSTRAINED = re.compile(r"^//go:build ", re.MULTILINE)
+_COMMENT = re.compile(r"(//[^\n]*)|/\*.*?\*/", re.DOTALL)
+_IGNORED = re.compile(r"^//go:build ignore(?![\w.])(?!.*\|\|)", re.MULTILINE)
+_CONSTRAINT = re.compile(r"^[ \t]*//(?:go:build| *\+build)[ \t](.*)", re.MULTILINE)
 
 
 class GoFile(NamedTuple):
@@ -14,6 +17,7 @@ class GoFile(NamedTuple):
     imports: tuple[str, ...]
     embeds: tuple[str, ...]
     constrained: bool  # by a //go:build line
+    mentions_ignore: bool = False  # in that line
 
 
 def parse(data: bytes) -> GoFile | None:
@@ -21,7 +25,7 @@ def parse(data: bytes) -> GoFile | None:
     text = data.decode(errors="replace").removeprefix("\ufeff")
     tokens = _TOKEN.finditer(text)
     first = next(tokens, None)
-    header = text[: first.start(1)] if first else text
+    header = _COMMENT.sub(r"\1", text[: first.start(1)] if first else text)  # its `//` comments
     if _IGNORED.search(header):
         return None
     words = (token[1] for token in tokens)
@@ -31,13 +35,21 @@ def parse(data: bytes) -> GoFile | None:
         grouped = False
         for word in words:
             if word[0] in '"`':
-                imports.append(word[1:-1])
+                imports.append(_unquoted(word))
             grouped = word == "(" or (grouped and word != ")")
             if not grouped and word[0] in '"`)':
                 break
     directives = " ".join(_EMBED.findall(text)) if "embed" in imports else ""
-    embeds = tuple(pattern.strip('"`') for pattern in re.findall(r'"[^"]*"|`[^`]*`|\S+', directives))
-    return GoFile(package, tuple(imports), embeds, bool(_CONSTRAINED.search(header)))
+    embeds = tuple(map(_unquoted, re.findall(r'"(?:\\.|[^"\\])*"|`[^`]*`|\S+', directives)))
+    constraints = " ".join(_CONSTRAINT.findall(header))
+    return GoFile(package, tuple(imports), embeds, bool(constraints), "ignore" in re.findall(r"[\w.]+", constraints))
+
+
+def _unquoted(word: str) -> str:
+    try:
+        return word[1:-1] if word.startswith("`") else unquote(word)
+    except ValueError:
+        return word  # Go will say what is wrong with it
 
 
 def is_hidden(name: str) -> bool:

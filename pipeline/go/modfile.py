@@ -119,14 +119,15 @@ def parse(text: str, name: str = "go.mod", *, dependency: bool = False) -> ModFi
         if dependency and statement.verb not in _READ_IN_DEPENDENCIES:
             continue
         try:
-            _add(result, statement)
+            add_statement(result, statement)
         except ValueError as error:
             if not dependency:
                 raise syntax_error(name, statement.line, str(error)) from None
     return result
 
 
-def _add(result: ModFile, statement: Statement) -> None:
+def add_statement(result: ModFile, statement: Statement) -> None:
+    """Raises ValueError for one that Go refuses."""
     verb, words = statement.verb, statement.words
     if verb not in _VERBS or (statement.block and verb in ("go", "toolchain")):
         raise ValueError(f"{verb!r} is not a go.mod {'block' if statement.block else 'directive'}")

@@ -2,6 +2,24 @@
 
 from collections.abc import Collection, Mapping
 
+_NOTICES = ("AUTHORS", "CONTRIBUTORS", "COPYLEFT", "COPYING", "COPYRIGHT", "LEGAL", "LICENSE", "NOTICE", "PATENTS")
+
+
+def is_notice(file: str) -> bool:
+    """Vendoring also copies files of such names from the folders above a package."""
+    return file.startswith(_NOTICES)
+
+
+def origins(text: str) -> dict[str, str]:
+    """For each module, the MODULE@VERSION or the folder that it was vendored from."""
+    found: dict[str, str] = {}
+    for line in text.splitlines():
+        required, _, replacement = line.removeprefix("# ").partition(" => ")
+        if line.startswith("# ") and " " in required:
+            origin = replacement or required
+            found[required.split()[0]] = origin if origin.startswith((".", "/")) else origin.replace(" ", "@")
+    return found
+
 
 def packages(text: str) -> dict[str, list[str]]:
     """Each module's vendored packages."""

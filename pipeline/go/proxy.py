@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 class Origin(msgspec.Struct, rename="pascal", frozen=True):
     hash: str = ""
+    ref: str = ""
 
 
 class Info(msgspec.Struct, rename="pascal", frozen=True):

@@ -38,10 +38,28 @@ def objection(module: str, query: str, info: Info) -> str | None:
         return f"its time is not that of the commit, whose version is {true}"
     if pseudo and reported and not reported.startswith(pseudo.revision):
         return f"its hash is not that of the commit, {reported}"
-    commit = reported or (pseudo.revision if pseudo else "")
-    if re.fullmatch("[0-9a-f]{7,64}", query) and not (commit.startswith(query) or query.startswith(commit)):
-        return f"that is another commit, {commit} (if {query} is a branch, give its commit instead)"
+    if _is_other_commit(query, info) and not _may_be_a_branch(query, info):
+        return f"that is another commit, {_commit_of(info)}"
     return None
+
+
+def _commit_of(info: Info) -> str:
+    pseudo = versions.parse_pseudo(info.version)
+    return (info.origin.hash if info.origin else "") or (pseudo.revision if pseudo else "")
+
+
+def _is_other_commit(query: str, info: Info) -> bool:
+    commit = _commit_of(info)
+    return bool(re.fullmatch("[0-9a-f]{7,64}", query)) and not (commit.startswith(query) or query.startswith(commit))
+
+
+def _may_be_a_branch(query: str, info: Info) -> bool:
+    """Go takes a branch or tag such as `20260101` before a commit that begins so. Not every proxy names the ref."""
+    if info.origin and info.origin.ref.endswith(f"/{query}"):
+        return True
+    is_whole_hash = len(query) >= 40
+    describes_a_commit = info.time is not None
+    return describes_a_commit and not is_whole_hash
 
 
 class Resolver:
@@ -61,6 +79,10 @@ class Resolver:
             raise VerificationError(
                 f"the proxy answered {module}@{asked} with {info.version!r}, but {reason}",
                 hint="do not trust this proxy for that module until its operator has looked into it",
+            )
+        if _is_other_commit(asked, info):
+            self._context.events.warn(
+                f"{module}@{asked} is taken for a branch or a tag: its commit is {_commit_of(info)}"
             )
         pseudo = versions.parse_pseudo(info.version)
         time, commit = (pseudo.time, pseudo.revision) if pseudo else (None, None)

@@ -1,4 +1,4 @@
-"""The user's Go settings about the network, found as Go finds them but with no need to run it."""
+"""The user's Go settings, found as Go finds them but with no need to run it."""
 
 import os
 import sys
@@ -9,6 +9,7 @@ _NETWORK_KEYS = (
     *("GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB"),
     *("GOINSECURE", "GOVCS", "GOAUTH", "GOMODCACHE", "GOPATH"),
 )
+_BUILD_KEYS = ("GOFLAGS", "GOWORK", "GOEXPERIMENT", "GOFIPS140", "GOAMD64", "GOARM64", "GOPPC64")
 
 
 def network_settings(environ: Mapping[str, str]) -> dict[str, str]:
@@ -19,6 +20,18 @@ def network_settings(environ: Mapping[str, str]) -> dict[str, str]:
     if private := settings.get("GOPRIVATE"):
         settings = {"GONOPROXY": private, "GONOSUMDB": private} | settings
     return settings
+
+
+def build_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """Those that change what `go build` builds. None reaches a build of ours."""
+    layers = (_read_env_file(_user_env_file(environ)), environ)
+    return {key: layer[key] for layer in layers for key in _BUILD_KEYS if layer.get(key)}
+
+
+def module_cache(environ: Mapping[str, str]) -> Path:
+    settings = network_settings(environ)
+    gopath = settings.get("GOPATH", "").partition(os.pathsep)[0] or f"{environ.get('HOME', os.devnull)}/go"
+    return Path(settings.get("GOMODCACHE") or f"{gopath}/pkg/mod")
 
 
 def installed_roots(environ: Mapping[str, str]) -> Iterator[Path]:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from pipeline.core import files, limits, machine
 from pipeline.core.context import Context
 from pipeline.core.digests import Listing, differences, format_listing, hash_tree, parse_listing, sha256
-from pipeline.core.errors import MachineError, PipelineError, VerificationError
+from pipeline.core.errors import InputError, MachineError, PipelineError, VerificationError
 from pipeline.core.text import listed
 from pipeline.go import dirhash
-from pipeline.go.settings import installed_roots
+from pipeline.go.settings import installed_roots, module_cache
 
 if TYPE_CHECKING:
     from pipeline.go.command import Go
@@ -84,10 +84,16 @@ def matches(root: Path, listing: Listing, pin: Pin) -> bool:
 
 def _spellings(root: Path, listing: Listing) -> Iterator[Listing]:
     yield listing
-    if (root / "go.env").is_file():
-        for default in (b"auto", b"local"):
-            defaults = re.sub(rb"(?m)^(GOTOOLCHAIN=)(auto|local)$", rb"\1" + default, (root / "go.env").read_bytes())
-            yield listing | {"go.env": sha256(defaults)}
+    yield _with_default(b"auto", root, listing)
+    yield _with_default(b"local", root, listing)
+
+
+def _with_default(gotoolchain: bytes, root: Path, listing: Listing) -> Listing:
+    """The listing as it would be with this default in go.env. The official one is `auto`."""
+    if not (root / "go.env").is_file():
+        return listing
+    defaults = re.sub(rb"(?m)^(GOTOOLCHAIN=)(auto|local)$", rb"\1" + gotoolchain, (root / "go.env").read_bytes())
+    return listing | {"go.env": sha256(defaults)}
 
 
 def installed_version(root: Path) -> str:
@@ -95,12 +101,26 @@ def installed_version(root: Path) -> str:
 
 
 def installed_pin(context: Context, version: str) -> Pin | None:
-    """The digest of the first installed Go of this version."""
+    """The digest of the first installed Go of this version, or else of the one in Go's module cache."""
+    pin = Pin(version, machine.host(), "")
     for root in installed_roots(context.environ):
         if installed_version(root) == version:
-            pin = Pin(version, machine.host(), "")
-            return pin._replace(h1=module_h1(covered_files(root, pin.host, context.cache.memo(root)), pin))
-    return None
+            listing = covered_files(root, pin.host, context.cache.memo(root))
+            return pin._replace(h1=module_h1(_with_default(b"auto", root, listing), pin))
+    # Go wrote this when it fetched the zip and checked it. The files are held to it before they are used.
+    recorded = _cached_download(context, pin, "ziphash")
+    h1 = recorded.read_text(errors="replace").strip() if recorded.is_file() else ""
+    return pin._replace(h1=h1) if re.fullmatch(dirhash.PATTERN, h1) else None
+
+
+def official(context: Context, pin: Pin) -> Pin:
+    """The pin with the official digest, if it is that of an installed Go with only the default in go.env changed."""
+    for root in installed_roots(context.environ) if pin.host == machine.host() else ():
+        if installed_version(root) == pin.version:
+            listing = covered_files(root, pin.host, context.cache.memo(root))
+            if matches(root, listing, pin):
+                return pin._replace(h1=module_h1(_with_default(b"auto", root, listing), pin))
+    return pin
 
 
 def any_installed(context: Context) -> "Go | None":
@@ -133,14 +153,17 @@ def find(context: Context, pin: Pin, *, reread: bool = False) -> Toolchain | lis
 
 
 def acquire(context: Context, pin: Pin, *, reread: bool = False) -> Toolchain:
-    """An installed Go whose digest matches, or else a download. With `reread`, no remembered hash is trusted."""
+    """An installed Go whose digest matches, or a copy of the one in Go's module cache, or else a download.
+
+    With `reread`, no remembered hash is trusted.
+    """
     found = find(context, pin, reread=reread)
     if isinstance(found, Toolchain):
         return found
     from pipeline.go.proxy import NotFoundError
 
     try:
-        downloaded = _download(context, pin)
+        downloaded = _from_module_cache(context, pin, found) or _download(context, pin)
     except (NotFoundError, MachineError) as error:
         raise _unobtainable(pin, found, error) from None
     for objection in found:
@@ -156,27 +179,63 @@ def _unobtainable(pin: Pin, objections: list[str], error: PipelineError) -> Pipe
     return MachineError(failure, hint=hint)
 
 
-def _download(context: Context, pin: Pin) -> Toolchain:
-    import zipfile
+def _cached_download(context: Context, pin: Pin, suffix: str) -> Path:
+    return module_cache(context.environ) / f"cache/download/{MODULE}/@v/{pin.module_version}.{suffix}"
 
-    from pipeline.core import archive
+
+def _from_module_cache(context: Context, pin: Pin, objections: list[str]) -> Toolchain | None:
+    """It is copied, since `go clean` may remove it and Go may not have made it runnable. Adds to `objections`."""
+    import shutil
+
+    unpacked = module_cache(context.environ) / f"{MODULE}@{pin.module_version}"
+    packed = _cached_download(context, pin, "zip")
+    for place in filter(Path.exists, (unpacked, packed)):
+        context.events.step(f"copying Go {pin.version} for {pin.host} from Go's module cache")
+        with files.scratch(context.cache.area("toolchains")) as scratch:
+            try:
+                if place == packed:
+                    _unzip(packed, scratch / "go", pin, str(packed))
+                else:
+                    for name in covered_files(unpacked, pin.host):
+                        copy = scratch / "go" / _as_installed(name)
+                        copy.parent.mkdir(parents=True, exist_ok=True)
+                        shutil.copyfile(unpacked / name, copy)
+                return adopt(context, scratch / "go", pin, str(place))
+            except (InputError, VerificationError) as error:
+                objections.append(error.reason)
+    return None
+
+
+def _download(context: Context, pin: Pin) -> Toolchain:
     from pipeline.go.proxy import Proxies
 
     context.events.step(f"downloading Go {pin.version} for {pin.host}")
-    name, prefix = f"the Go {pin.version} download", f"{MODULE}@{pin.module_version}/"
+    name = f"the Go {pin.version} download"
     with files.scratch(context.cache.area("toolchains")) as scratch:
         with (scratch / "module.zip").open("wb") as file:
             Proxies(context.environ).download_zip(MODULE, pin.module_version, file)
-        with archive.reading(name), zipfile.ZipFile(scratch / "module.zip") as packed:
-            for entry in archive.admitted(packed, name, limits.MODULE_ZIP_BYTES):
-                if not entry.filename.startswith(prefix):
-                    raise VerificationError(
-                        f"{name} holds {entry.filename!r}, outside its module", hint="try another proxy"
-                    )
-                relative = re.sub(r"/_go\.mod$", "/go.mod", entry.filename.removeprefix(prefix))
-                with packed.open(entry) as content:
-                    archive.unpack_entry(content, scratch / "go" / relative)
+        _unzip(scratch / "module.zip", scratch / "go", pin, name)
         return adopt(context, scratch / "go", pin, name)
+
+
+def _unzip(module_zip: Path, folder: Path, pin: Pin, name: str) -> None:
+    import zipfile
+
+    from pipeline.core import archive
+
+    prefix = f"{MODULE}@{pin.module_version}/"
+    with archive.reading(name), zipfile.ZipFile(module_zip) as packed:
+        for entry in archive.admitted(packed, name, limits.MODULE_ZIP_BYTES):
+            if not entry.filename.startswith(prefix):
+                raise VerificationError(
+                    f"{name} holds {entry.filename!r}, outside its module", hint="try another proxy"
+                )
+            with packed.open(entry) as content:
+                archive.unpack_entry(content, folder / _as_installed(entry.filename.removeprefix(prefix)))
+
+
+def _as_installed(name: str) -> str:
+    return re.sub(r"/_go\.mod$", "/go.mod", name)
 
 
 def _make_runnable(root: Path, listing: Listing) -> None:

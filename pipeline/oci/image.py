@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
+from posixpath import dirname
 from typing import IO, Any, NamedTuple
 
 import msgspec
@@ -34,6 +35,7 @@ class Spec(NamedTuple):
     user: str
     files: Mapping[str, Path]  # by absolute path in the image
     labels: Mapping[str, str]
+    path: str = ""  # of the binary, if the recipe gives one
 
 
 class Image(NamedTuple):
@@ -45,9 +47,9 @@ class Image(NamedTuple):
     manifests: Sequence[tuple[Descriptor, Manifest]]
 
 
-def binary_path(program: str) -> str:
-    """On PATH, where kubeadm's static pod looks for it."""
-    return f"{_BIN}/{program}"
+def binary_path(program: str, chosen: str = "") -> str:
+    """Unless the recipe has chosen another: on PATH, where kubeadm's static pod looks for it."""
+    return chosen.lstrip("/") or f"{_BIN}/{program}"
 
 
 def notices_path(program: str) -> str:
@@ -101,9 +103,10 @@ def _manifest(spec: Spec, platform: Platform, binary: Path, base: Base | None, b
         diff_ids[:0] = base.config.rootfs.diff_ids
         inherited = base.config.config or {}
     labels = {"title": spec.program, "version": spec.version, "created": spec.created, **spec.labels}
+    entrypoint = f"/{binary_path(spec.program, spec.path)}"
     settings = {
-        "Entrypoint": [f"/{binary_path(spec.program)}"],
-        "Env": _with_our_path(inherited.get("Env") or ()),
+        "Entrypoint": [entrypoint],
+        "Env": _with_on_path(inherited.get("Env") or (), dirname(entrypoint)),
         "User": spec.user,
         "Labels": {f"org.opencontainers.image.{key}": value for key, value in labels.items()},
     }
@@ -113,19 +116,19 @@ def _manifest(spec: Spec, platform: Platform, binary: Path, base: Base | None, b
 
 def _our_layer(spec: Spec, binary: Path, blobs: Blobs) -> Descriptor:
     members = {path.lstrip("/"): Member(source) for path, source in spec.files.items()}
-    members[binary_path(spec.program)] = Member(binary, executable=True)
+    members[binary_path(spec.program, spec.path)] = Member(binary, executable=True)
     with (blobs.root / "layer").open("wb") as file:
         archive.write_tar(file, members, mtime=int(datetime.fromisoformat(spec.created).timestamp()))
     return blobs.take(documents.LAYER, blobs.root / "layer")
 
 
-def _with_our_path(variables: Sequence[str]) -> list[str]:
+def _with_on_path(variables: Sequence[str], folder: str) -> list[str]:
     """The base's `NAME=VALUE` list, with the program's folder on PATH."""
     pairs = (variable.partition("=") for variable in variables)
     environment = {name: value for name, _, value in pairs}
     path = environment.setdefault("PATH", "/usr/bin:/bin")
-    if f"/{_BIN}" not in path.split(":"):
-        environment["PATH"] = f"/{_BIN}:{path}"
+    if folder not in path.split(":"):
+        environment["PATH"] = f"{folder}:{path}"
     return [f"{name}={value}" for name, value in environment.items()]
 
 
@@ -146,7 +149,7 @@ def unpack(path: Path, folder: Path) -> Image:
     return Image(blobs, tops[0].annotations.get(_TAG, ""), tops[0], manifests)
 
 
-def top_layers(image: Image, program: str) -> dict[str, Listing]:
+def top_layers(image: Image, program: str, path: str = "") -> dict[str, Listing]:
     """The files that we put in each platform's image, once every blob and the entry point have been checked."""
     found: dict[str, Listing] = {}
     for entry, manifest in image.manifests:
@@ -157,7 +160,7 @@ def top_layers(image: Image, program: str) -> dict[str, Listing]:
         if not has_same_top or not has_same_platform or str(entry.platform) in found:
             raise VerificationError(f"the configuration for {entry.platform} does not agree with its manifest")
         settings = config.config or {}
-        if settings.get("Entrypoint") != [f"/{binary_path(program)}"]:
+        if settings.get("Entrypoint") != [f"/{binary_path(program, path)}"]:
             raise VerificationError(f"the entry point for {entry.platform} is not {program}")
         with layers[-1].open("rb") as file, archive.open_tar(file, "its top layer") as entries:
             found[str(entry.platform)] = {name: archive.hash_entry(content) for name, content in entries}

@@ -84,6 +84,17 @@ def _describe(module: Module | None) -> str | None:
     return f"{module.version} => {module.replace}" if module.replace else module.version
 
 
+def _program_facts(lock: Lock, name: str) -> dict[str, str]:
+    program = lock.program[name]
+    image = msgspec.structs.asdict(program.image) if program.image else {}
+    settings = {"version_tag": program.version_tag, "tags": ",".join(program.tags)}
+    settings |= {f"image {target}": source for target, source in image.pop("files", {}).items()}
+    settings |= {f"image {key}": value for key, value in image.items()}
+    given = {key: value for key, value in settings.items() if value}
+    given |= {f"variable {variable}": repr(value) for variable, value in program.variables.items()}
+    return {name: program.package} | {f"{name} {key}": value for key, value in given.items()}
+
+
 def _facts(lock: Lock, moved: set[str]) -> dict[str, dict[str, str]]:
     """What a lock says, by the cause that a difference would have. A module that moved has another hash anyway."""
     stamps = lock.kubernetes.stamp.variables if lock.kubernetes else {}
@@ -93,6 +104,6 @@ def _facts(lock: Lock, moved: set[str]) -> dict[str, dict[str, str]]:
         "flag": {name: str(value) for name, value in msgspec.structs.asdict(lock.flags).items()},
         "stamp": stamps | {"suffix": lock.source.suffix},
         "patch": {patch.file: patch.digest[:_SHORT_DIGEST] for patch in lock.patch},
-        "program": {name: program.package for name, program in lock.program.items()},
+        "program": {key: value for name in lock.program for key, value in _program_facts(lock, name).items()},
         "source": {name: digest[:_SHORT_DIGEST] for name, digest in lock.digests.generated.items()},
     }

@@ -7,12 +7,14 @@ an edit that is meant, so each copy is held to its original.
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.core.text import read_bytes, read_text
+from msgspec import structs
+
+from pipeline.core.text import read_text
 from pipeline.go import gosum, modpath, versions
 from pipeline.go.modfile import ModFile
-from pipeline.project import patches, unidiff
+from pipeline.project import patches
 from pipeline.project.layout import Project
-from pipeline.project.lock import Lock, Patch
+from pipeline.project.lock import Lock, Patch, Program
 from pipeline.project.recipe import KUBERNETES, MAIN_GO, Recipe
 
 
@@ -49,8 +51,8 @@ def _has_same_kubernetes(recipe: Recipe, lock: Lock) -> bool:
 
 
 def _has_same_programs(recipe: Recipe, module: ModFile, lock: Lock) -> bool:
-    wanted = {program.name: (program.package, program.kind) for program in recipe.programs(module.module)}
-    locked = {name: (program.package, program.kind) for name, program in lock.program.items()}
+    wanted = {program.name: Program.of(program, packages=0) for program in recipe.programs(module.module)}
+    locked = {name: structs.replace(program, packages=0) for name, program in lock.program.items()}
     return wanted == locked and recipe.generates_main == (MAIN_GO in lock.digests.generated)
 
 
@@ -63,8 +65,8 @@ def _has_same_patches(project: Project, lock: Lock) -> bool:
 
 
 def _modules_named(project: Project, patch: Patch, lock: Lock) -> set[str]:
-    diffs = unidiff.parse(read_bytes(project.file(patch.file)), patch.file)
-    paths = [patches.vendor_path(patch.module, path) for diff in diffs for path in (diff.old, diff.new) if path]
+    diffs = [diff for reading in patches.readings(project, patch.file, patch.module) for diff in reading]
+    paths = [path for diff in diffs for path in diff.paths]
     return {modpath.owner(path, lock.module) or "" for path in paths}
 
 

@@ -11,10 +11,10 @@ from pipeline.core.errors import InputError, VerificationError
 from pipeline.core.text import listed, read_text
 from pipeline.go import gosum, modfile
 from pipeline.go.modfile import ModFile
-from pipeline.project import consistency, layout, patches
+from pipeline.project import consistency, layout, patches, replacements
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
-from pipeline.project.source import Source, folder_h1
+from pipeline.project.source import Source
 
 _RELOCK = "run `schedforge lock`, and review what it changes"
 
@@ -32,6 +32,12 @@ class StaleLockError(VerificationError):
     def __init__(self, causes: list[str]) -> None:
         super().__init__(f"the lock is stale: {'; '.join(causes)}", hint=_RELOCK)
         self.causes = causes
+
+
+class NewImportError(StaleLockError):
+    def __init__(self, packages: list[str], importer: str) -> None:
+        super().__init__([f"new import {listed(packages)}; run `lock`"])
+        self.hint = f"the import is in {importer}; a build has only the packages that were vendored for it"
 
 
 @contextlib.contextmanager
@@ -57,16 +63,16 @@ def require_fresh(project: Project) -> Locked:
     source = Source(project.source, module)
     source.add(program.package for program in lock.program.values())
     compiled = source.listing()
-    _require_locked_imports(source, set(lock.source.imports))
+    _require_locked_imports(source, {*lock.source.imports, *lock.source.unavailable})
     source.add_tests(project.recipe.tests)
-    _require_locked_imports(source, lock.source.vendored)
+    _require_locked_imports(source, {*lock.source.vendored, *lock.source.unavailable})
     return Locked(project, lock, source, compiled)
 
 
 def _require_locked_imports(source: Source, locked: set[str]) -> None:
     new = sorted(source.imports.keys() - locked)
     if new:
-        raise StaleLockError([f"new import {listed(new)}; run `lock` (it is in {source.imports[new[0]]})"])
+        raise NewImportError(new, source.imports[new[0]])
 
 
 def generated_digest(text: str) -> str:
@@ -121,5 +127,5 @@ def _folder_changes(project: Project, lock: Lock) -> Iterator[str]:
         folder = project.source / module.replace
         if not folder.is_dir():
             raise InputError(f"{module.replace}, which replaces {path}, is not there", hint="check it out")
-        if folder_h1(folder) != module.h1:
+        if not replacements.is_as_locked(folder, module):
             yield f"{module.replace}, which replaces {path}, has changed"

@@ -29,6 +29,7 @@ _REPAIR = "restore it from version control, or run `schedforge lock` to write a 
 
 Digest = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
 Package = Annotated[str, Meta(pattern=r"^\w[\w.~+/-]*\Z")]
+Folder = Annotated[str, Meta(pattern=r"^\.(/(?!\.\.(/|\Z))[\w.~+-]+)*\Z")]
 Word = Annotated[str, Meta(pattern=r"^[A-Za-z0-9.:+-]*\Z")]
 
 
@@ -73,6 +74,9 @@ class Source(_Table, frozen=True):
     platforms: tuple[str, ...]  # those for which each module's `linked` was worked out
     test_imports: tuple[Package, ...] = ()
     suffix: Word = ""
+    from_patches: tuple[Package, ...] = ()  # the imports that only a patch provides
+    unavailable: tuple[Package, ...] = ()  # no module provides these, and only files that are not built import them
+    has_includes: bool = False  # vendored assembly includes files from other folders
 
     @property
     def vendored(self) -> set[str]:
@@ -83,6 +87,16 @@ class Program(_Table, frozen=True):
     package: Package
     kind: Literal["scheduler", "other"]
     packages: int  # how many it compiles, for the progress bar
+    version_tag: Annotated[str, Meta(pattern=rf"^({recipe.VERSION_TAG})?\Z")] = ""
+    tags: tuple[Annotated[str, Meta(pattern=rf"^{recipe.BUILD_TAG}\Z")], ...] = ()
+    variables: dict[Annotated[str, Meta(pattern=rf"^{recipe.VARIABLE}\Z")], str] = {}
+    image: recipe.ProgramImage | None = None
+
+    @classmethod
+    def of(cls, wanted: recipe.Program, packages: int) -> "Program":
+        return cls(
+            wanted.package, wanted.kind, packages, wanted.version_tag, wanted.tags, wanted.variables, wanted.image
+        )
 
 
 class Query(_Table, frozen=True):
@@ -97,6 +111,7 @@ class Module(_Table, frozen=True):
     via: str = ""  # what asks for this version
     replace: str = ""  # `PATH VERSION`, or a folder
     written_for: str = ""  # another Kubernetes minor, which its go.mod asks for
+    packages: tuple[Folder, ...] | None = None  # those that are vendored from a folder, and that `h1` covers
 
     def origin(self, path: str) -> tuple[str, str]:
         """The module and version that the code really comes from. A folder has no version."""
@@ -150,8 +165,9 @@ class Lock(_Table, frozen=True, kw_only=True):
         """With the recipe's suffix overridden. A git tag may repeat the version before it: v1.37.2-acme.1."""
         if suffix is None:
             return self
-        if self.kubernetes:
-            suffix = re.sub(rf"^{re.escape(self.kubernetes.version)}($|[-.])", "", suffix)
+        repeated = [program.version_tag for program in self.program.values() if program.version_tag]
+        for version in [*([self.kubernetes.version] if self.kubernetes else []), *repeated]:
+            suffix = re.sub(rf"^{re.escape(version)}($|[-.])", "", suffix)
         if not re.fullmatch(f"({versions.PRERELEASE})?", suffix):
             raise InputError(
                 f"{suffix!r} cannot be a version's suffix", hint="use letters, digits, `.` and `-`: acme.1"
@@ -159,16 +175,36 @@ class Lock(_Table, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, source=msgspec.structs.replace(self.source, suffix=suffix))
 
     def version_of(self, program: str) -> str:
+        """The one in its image's tag and its SBOMs: its `version_tag`, or else the one that it takes from its code."""
+        own = self.program[program].version_tag
+        return self._with_suffix(own) if own else self.code_version_of(program)
+
+    def code_version_of(self, program: str) -> str:
         """A scheduler has Kubernetes' version, and a dependency's program that module's; then comes the suffix."""
         module = modpath.owner(self.program[program].package, {self.source.module, *self.module})
         if self.program[program].kind == "other" and module in self.module:
-            base = self.module[module].version.removesuffix("+incompatible")
-        else:
-            base = self.kubernetes.version if self.kubernetes else "v0.0.0"
+            return self._with_suffix(self.module[module].version.removesuffix("+incompatible"))
+        return self._with_suffix(self.kubernetes.version if self.kubernetes else "v0.0.0")
+
+    def _with_suffix(self, version: str) -> str:
         if not self.source.suffix:
-            return base
-        is_prerelease = "-" in base
-        return base + ("." if is_prerelease else "-") + self.source.suffix
+            return version
+        release, plus, build = version.partition("+")
+        is_prerelease = "-" in release
+        return release + ("." if is_prerelease else "-") + self.source.suffix + plus + build
+
+    def flags_of(self, program: str) -> Flags:
+        return self.flags.with_tags(self.program[program].tags)
+
+    def variables_of(self, program: str) -> dict[str, str]:
+        """The recipe's `variables`, filled in."""
+        facts = {"version": self.version_of(program), "date": self.date}
+        facts |= {"kubernetes": self.kubernetes.version} if self.kubernetes else {}
+        templates = self.program[program].variables
+        return {
+            name: re.sub(recipe.PLACEHOLDER, lambda field: facts.get(field[1], field[0]), template)
+            for name, template in templates.items()
+        }
 
     @property
     def date(self) -> str:
@@ -179,7 +215,12 @@ class Lock(_Table, frozen=True, kw_only=True):
         """The linker's -X values, by variable name alone."""
         if not self.kubernetes or self.program[program].kind != "scheduler":
             return {}
-        return self.kubernetes.stamp.variables | {"gitVersion": self.version_of(program)}
+        return self.kubernetes.stamp.variables | {"gitVersion": self.code_version_of(program)}
+
+    def linker_stamps(self, program: str) -> dict[str, str]:
+        """The same, by the full name that each has in each package."""
+        packages = self.kubernetes.stamp.packages if self.kubernetes else ()
+        return {f"{package}.{name}": value for package in packages for name, value in self.stamps(program).items()}
 
 
 def dump(lock: Lock) -> bytes:

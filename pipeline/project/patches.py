@@ -1,7 +1,11 @@
-"""Applying the recipe's patches to a vendor tree. Paths here are vendor paths: the import path, then the file."""
+"""Applying the recipe's patches to a vendor tree. Paths here are vendor paths: the import path, then the file.
 
+A patch is applied to its module as that was published, whole. Only then is it known which of its files a build uses.
+"""
+
+import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from posixpath import dirname
 from typing import NamedTuple
@@ -9,18 +13,22 @@ from typing import NamedTuple
 from pipeline.core.digests import sha256
 from pipeline.core.errors import InputError
 from pipeline.core.text import read_bytes
-from pipeline.go import gofile, modpath, modulestxt
-from pipeline.project import recipe, unidiff
+from pipeline.project import hunks, patchfile, recipe, unidiff
 from pipeline.project.layout import Project
+from pipeline.project.overlay import GONE, Misfit, Overlay
+from pipeline.project.patchuse import Use
 from pipeline.project.unidiff import FileDiff
+from pipeline.project.vendortree import VendorTree
 
-_NEVER_VENDORED = re.compile(r"_test\.go$|/testdata/|/go\.(mod|sum|work)$")
+_OTHER_STRIPS = (0, 2)  # `diff -u pkg/x.go.orig pkg/x.go`, and `git diff --no-index old new`
 
 
 class Applied(NamedTuple):
     file: str
     changed: list[str]
     skipped: list[str]  # vendoring drops these: tests, docs, and packages that nothing imports
+    hunks: int = 0
+    skipped_hunks: int = 0
 
 
 class Patched(NamedTuple):
@@ -28,8 +36,15 @@ class Patched(NamedTuple):
     missing_imports: list[str]  # what the patched code imports and the tree does not hold
 
 
+class _Attempt(NamedTuple):
+    file: str
+    diffs: list[FileDiff]
+    before: Overlay
+    misfits: list[Misfit]
+
+
 def content(path: Path) -> bytes:
-    return unidiff.normalise(read_bytes(path))
+    return patchfile.normalise(read_bytes(path))
 
 
 def digest(path: Path) -> str:
@@ -39,132 +54,107 @@ def digest(path: Path) -> str:
 def vendor_path(module: str, path: str) -> str:
     """Where a file of a module's repository lands. Kubernetes' own holds other modules too."""
     nested = re.match("staging/src/|vendor/(?!modules.txt$)", path)
-    if nested and module == recipe.KUBERNETES:
+    if nested and (module == recipe.KUBERNETES or path.startswith(f"vendor/{module}/")):
         return path[nested.end() :]
     return f"{module}/{path}"
 
 
-def apply_all(project: Project, vendor: Path, module_folder: Callable[[str], Path]) -> Patched:
-    """Patches `vendor` in place. `module_folder` gives a module as it was published, whole."""
-    tree = _Tree(vendor, module_folder)
-    touched = {patch.file: tree.apply(patch, project.file(patch.file)) for patch in project.recipe.patch}
-    kept = tree.keep_used()
-    applied = [Applied(file, sorted(paths & kept), sorted(paths - kept)) for file, paths in touched.items()]
-    return Patched(applied, tree.write(kept))
+def readings(project: Project, file: str, module: str) -> Iterator[list[FileDiff]]:
+    """A patch's diffs with vendor paths, for each way in which its paths may be meant; the usual way first."""
+    data = read_bytes(project.file(file))
 
-
-class _Tree:
-    """A vendor tree with pending changes."""
-
-    def __init__(self, vendor: Path, module_folder: Callable[[str], Path]) -> None:
-        self._vendor = vendor
-        self._module_folder = module_folder
-        self._index = (vendor / "modules.txt").read_text()
-        self._modules = {module: packages for module, packages in modulestxt.packages(self._index).items() if packages}
-        self._packages = {package for packages in self._modules.values() for package in packages}
-        self._changes: dict[str, bytes | None] = {}
-
-    def apply(self, patch: recipe.Patch, file: Path) -> set[str]:
-        """Returns every path that the patch names."""
-        diffs = unidiff.parse(read_bytes(file), patch.file)
+    def reading(strip: int | None) -> list[FileDiff]:
+        diffs = unidiff.parse(data, file, strip)
         for diff in diffs:
-            diff.old, diff.new = (path and vendor_path(patch.module, path) for path in (diff.old, diff.new))
-        relevant = [diff for diff in diffs if self._is_relevant(diff)]
-        if relevant and all(map(self._is_present, relevant)):
-            raise InputError(f"{patch.file} is already in this release", hint="remove its [[patch]] from the recipe")
-        for diff in relevant:
-            if diff.is_binary:
-                raise InputError(f"{patch.file} changes the binary file {diff.path}", hint="only text can be patched")
-            if not self._change(diff):
-                raise InputError(
-                    f"{patch.file} no longer applies: {diff.path} is not as it expects",
-                    hint="rebase the patch on the locked version, or check its `module`",
-                )
-        old_paths = {diff.old for diff in diffs if diff.old and not diff.is_copy}
-        return old_paths | {diff.new for diff in diffs if diff.new}
+            diff.old, diff.new = (path and vendor_path(module, path) for path in (diff.old, diff.new))
+        return diffs
 
-    def _is_relevant(self, diff: FileDiff) -> bool:
-        path = diff.old or diff.path
-        if _NEVER_VENDORED.search(path) or not modpath.owner(path, self._modules):
-            return False
-        if self._read(path) is not None or (not diff.old and dirname(path) in self._packages):
-            return True
-        if not diff.old:
-            return not diff.is_binary and not self._is_published_package(dirname(path))
-        # Go code that is gone from the module has moved, and to skip its hunks would lose them unseen.
-        return path.endswith(".go") and not self._published(path).exists()
+    yield reading(None)
+    for strip in _OTHER_STRIPS:
+        with contextlib.suppress(InputError):
+            yield reading(strip)
 
-    def _published(self, path: str) -> Path:
-        module = modpath.owner(path, self._modules) or ""
-        return self._module_folder(module) / path.removeprefix(module).lstrip("/")
 
-    def _is_published_package(self, package: str) -> bool:
-        return any(self._published(package).glob("*.go"))
+def packages_written_to(project: Project) -> set[str]:
+    """Each package that a patch may be adding: it puts a new Go file there."""
+    every = (readings(project, patch.file, patch.module) for patch in project.recipe.patch)
+    diffs = [diff for of_patch in every for reading in of_patch for diff in reading]
+    return {dirname(diff.new) for diff in diffs if diff.new and diff.new != diff.old and diff.new.endswith(".go")}
 
-    def _read(self, path: str) -> bytes | None:
-        if path in self._changes:
-            return self._changes[path]
-        return (self._vendor / path).read_bytes() if (self._vendor / path).is_file() else None
 
-    def _is_present(self, diff: FileDiff) -> bool:
-        """Whether the tree already looks as this diff would leave it."""
-        content = self._read(diff.path)
-        if content is None or diff.new is None:
-            return content is None and diff.new is None
-        undone = unidiff.apply(content, [hunk.reversed() for hunk in diff.hunks])
-        return undone is not None and (diff.old != diff.new or unidiff.apply(content, diff.hunks) is None)
+def apply_all(
+    project: Project,
+    vendor: Path,
+    module_folder: Callable[[str], Path],
+    *,
+    added: Collection[str] = (),
+    strict: bool = True,
+) -> Patched:
+    """Patches `vendor` in place. `module_folder` gives a module as it was published, whole.
 
-    def _change(self, diff: FileDiff) -> bool:
-        before = self._read(diff.old) if diff.old else b""
-        after = None if before is None else unidiff.apply(before, diff.hunks)
-        would_overwrite = diff.new and diff.new != diff.old and self._read(diff.new) is not None
-        if after is None or would_overwrite or (after and not diff.new):
-            return False
-        if diff.old and not diff.is_copy:
-            self._changes[diff.old] = None
-        if diff.new:
-            self._changes[diff.new] = after
-        return True
+    `added` are the imported packages that only a patch provides. Unless `strict`, nothing is refused: that is for a
+    tree whose digest is known, and will judge the result.
+    """
+    tree = VendorTree(vendor, module_folder, added)
+    files = Overlay(tree.original)
+    attempts = []
+    for patch in project.recipe.patch:
+        diffs = _meant(list(readings(project, patch.file, patch.module)), files)
+        before = files.copy()
+        misfits = files.apply(diff for diff in diffs if any(map(tree.module_of, diff.paths)))
+        attempts.append(_Attempt(patch.file, diffs, before, misfits))
+    use = Use(tree, files)
+    for attempt in attempts if strict else ():
+        _refuse_misfits(attempt, use)
+    kept = use.kept()
+    return Patched([_account(attempt, kept) for attempt in attempts], tree.write(files, kept, use.packages))
 
-    def _go_files(self, paths: Iterable[str]) -> dict[str, gofile.GoFile]:
-        found = {}
-        for path in paths:
-            content = self._changes[path]
-            parsed = gofile.parse(content) if content and path.endswith(".go") else None
-            if parsed:
-                found[path] = parsed
-        return found
 
-    def keep_used(self) -> set[str]:
-        """The changed paths that a build can reach. As in vendoring, a new package counts only if it is imported."""
-        go_files = self._go_files(self._changes)
-        reached = set(self._packages)
-        while True:
-            in_use = [parsed for path, parsed in go_files.items() if dirname(path) in reached]
-            imported = {package for parsed in in_use for package in parsed.imports}
-            if imported <= reached:
-                break
-            reached |= imported
-        embedding = {dirname(path) for path, parsed in go_files.items() if parsed.embeds} & reached
-        return {
-            path
-            for path in self._changes
-            if dirname(path) in reached
-            or (self._vendor / path).exists()
-            or (not path.endswith(".go") and modpath.owner(path, embedding))
-        }
+def _meant(choices: list[list[FileDiff]], files: Overlay) -> list[FileDiff]:
+    """The first reading under which a file that the patch changes exists."""
+    for diffs in choices:
+        if any(diff.old and files.read(diff.old) is not None for diff in diffs):
+            return diffs
+    return choices[0]
 
-    def write(self, kept: set[str]) -> list[str]:
-        for path in kept:
-            content = self._changes[path]
-            if content is None:
-                (self._vendor / path).unlink(missing_ok=True)
-            else:
-                (self._vendor / path).parent.mkdir(parents=True, exist_ok=True)
-                (self._vendor / path).write_bytes(content)
-        go_files = self._go_files(kept)
-        new = {dirname(path) for path in go_files} - self._packages
-        additions = {module: [p for p in new if modpath.owner(p, self._modules) == module] for module in self._modules}
-        (self._vendor / "modules.txt").write_text(modulestxt.add_packages(self._index, additions))
-        imported = {path for parsed in go_files.values() for path in parsed.imports if not modpath.is_standard(path)}
-        return sorted(imported - self._packages - new)
+
+def _refuse_misfits(attempt: _Attempt, use: Use) -> None:
+    gone = [misfit.diff for misfit in attempt.misfits if misfit.why == GONE]
+    # A file that is changed in one commit and renamed in the next matters under both names.
+    relevant: list[FileDiff] = []
+    for diff in reversed(attempt.diffs):
+        is_taken_up = diff.new and any(later.old == diff.new for later in relevant)
+        is_lost = diff in gone and use.may_have_moved(diff)
+        if is_taken_up or is_lost or any(map(use.matters, diff.paths)):
+            relevant.append(diff)
+    for diff, why, _ in attempt.misfits:
+        if diff not in relevant:
+            continue
+        if _can_be_undone(relevant, attempt.before):
+            raise InputError(f"{attempt.file} is already in this release", hint="remove its [[patch]] from the recipe")
+        fault = f"{diff.old or diff.path} {why}"
+        if why.startswith(hunks.ALREADY_THERE):
+            reason = f"part of {attempt.file} is already in this release: {fault}"
+            raise InputError(reason, hint="rebase the patch on the locked version, which drops that part")
+        if diff.is_binary or diff.is_link or diff.is_unshown:
+            raise InputError(f"{attempt.file} cannot be applied: {fault}", hint="take that file out of the patch")
+        raise InputError(
+            f"{attempt.file} no longer applies: {fault}",
+            hint="rebase the patch on the locked version, or check that its paths start at the root of its `module`",
+        )
+
+
+def _can_be_undone(last_first: list[FileDiff], files: Overlay) -> bool:
+    misfits = files.copy().apply(diff.reversed() for diff in last_first)
+    return all(misfit.was_applied for misfit in misfits)
+
+
+def _account(attempt: _Attempt, kept: set[str]) -> Applied:
+    paths = {path for diff in attempt.diffs for path in diff.paths}
+    left_out = [diff for diff in attempt.diffs if kept.isdisjoint(diff.paths)]
+    return Applied(attempt.file, sorted(paths & kept), sorted(paths - kept), _count(attempt.diffs), _count(left_out))
+
+
+def _count(diffs: list[FileDiff]) -> int:
+    """A rename or a binary file has no hunk, and counts as one."""
+    return sum(len(diff.hunks) or 1 for diff in diffs)

@@ -28,15 +28,25 @@ class Tree(NamedTuple):
 
 def inputs_digest(lock: Lock, compiled: Listing) -> str:
     """A digest of all that decides the binaries. It is the same on every host, whose toolchains agree."""
-    programs = {name: (program.package, lock.version_of(name)) for name, program in lock.program.items()}
+    programs = {name: _program_inputs(lock, name) for name in lock.program}
     stamp = lock.kubernetes.stamp if lock.kubernetes else None
     module = [lock.digests.go_mod, lock.digests.vendor, compiled]
     return digest_of([lock.go.version, lock.flags, stamp, programs, module])
 
 
+def _program_inputs(lock: Lock, name: str) -> list[object]:
+    program = lock.program[name]
+    always: list[object] = [program.package, lock.code_version_of(name)]
+    if not (program.version_tag or program.tags or program.variables):
+        return always
+    return [*always, lock.version_of(name), program.tags, lock.variables_of(name)]
+
+
 def build_id(lock: Lock, compiled: Listing, program: str) -> str:
     """Constant for given inputs. Build info omits stamps and source, so they are named here for `diff`."""
     digests = {"source": _abridged(tree_digest(compiled)), "vendor": _abridged(lock.digests.vendor)}
+    if variables := lock.variables_of(program):
+        digests |= {"variables": _abridged(digest_of(variables)), "suffix": lock.source.suffix}
     fields = sorted((lock.stamps(program) | digests).items())
     return ",".join([_MAKER, *(f"{key}={value}" for key, value in fields)])
 

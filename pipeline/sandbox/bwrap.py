@@ -7,9 +7,10 @@ from pipeline.core import machine, process
 from pipeline.core.context import Context
 from pipeline.core.process import LineHandler, Outcome
 from pipeline.sandbox.local import writable_folders
-from pipeline.sandbox.protocol import WORK, Job, UnavailableError
+from pipeline.sandbox.protocol import TEMP, WORK, Job, UnavailableError
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox")
+_HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
 _DEVICES = ("--proc", "/proc", "--dev", "/dev")
 
 
@@ -41,5 +42,9 @@ class Bwrap:
             for option, folders in (("--ro-bind", readable), ("--bind", writable)):
                 for place, folder in folders.items():
                     argv += [option, str(folder), place]
+            # Go has no other way to learn what `localhost` is. Docker gives a container the same.
+            hosts = writable[TEMP].with_name("hosts")
+            hosts.write_text(_HOSTS)
+            argv += ["--ro-bind", str(hosts), "/etc/hosts"]
             argv += ["--remount-ro", "/", "--chdir", WORK, "--", *job.argv]
             return process.run(argv, env=job.env, cwd=Path("/"), timeout=job.timeout, on_line=on_line)

@@ -82,15 +82,14 @@ def provenance(hashes: Mapping[str, str], tree: Tree, platforms: Sequence[str], 
 
 
 def _dependencies(lock: Lock, base_image: str) -> list[dict[str, Any]]:
-    """The modules, the toolchains, the patches and the base image, each with its digest."""
+    """The modules, the toolchains, the patches and the base images, each with its digest."""
     found = [_module(*module.origin(path), module.h1) for path, module in lock.module.items() if module.h1]
     for host in lock.go.toolchain:
         pin = lock.pin(host)
         found.append(_module(toolchain.MODULE, pin.module_version, pin.h1))
     found += [_file(patch.file, patch.digest) for patch in lock.patch]
-    name, _, digest = base_image.partition("@")
-    if digest:
-        found.append(_file(name, digest))
+    bases = {(program.image and program.image.base) or base_image for program in lock.program.values()}
+    found += [_file(*base.split("@")) for base in sorted(bases) if "@" in base]
     return found
 
 

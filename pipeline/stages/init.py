@@ -1,5 +1,6 @@
 """`init`: starting a project, or adopting a Go module. It never writes over a file."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,10 @@ from pipeline.core.text import listed
 from pipeline.go import modfile, modpath, versions
 from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import scheduler
-from pipeline.project import layout, recipe
+from pipeline.project import commands, layout, recipe
+from pipeline.project.commands import Command
 from pipeline.project.recipe import DEFAULT_GO, DEFAULT_KUBERNETES, Folders
-from pipeline.project.source import Source, refuse_cgo
+from pipeline.project.source import refuse_cgo
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
 # Go's keywords, the names that it treats specially, and our own folders.
@@ -45,7 +47,7 @@ def init(root: Path, request: Request) -> Started:
     advice = [f"{option} was not used: {why}" for option, why in _unused_options(root, request)]
     texts = _from_templates("workflow", {}) if request.workflow else {}
     if not layout.is_project(root):
-        texts |= _adopted(root, request, advice) if (root / "go.mod").exists() else _new(request)
+        texts |= _adopted(root, request, advice) if (root / "go.mod").exists() else _new(root, request)
         # The recipe is written last: it is what makes the folder a project.
         texts[recipe.FILE_NAME] = texts.pop(recipe.FILE_NAME) + _folders_table(root, advice)
         folders = recipe.parse(texts[recipe.FILE_NAME], "the new recipe").folders
@@ -132,9 +134,10 @@ def _header(request: Request, kubernetes: str) -> str:
     return f'go = "{request.go}"\nkubernetes = "{kubernetes}"\nplatforms = ["linux/amd64", "linux/arm64"]\n'
 
 
-def _new(request: Request) -> dict[str, str]:
+def _new(root: Path, request: Request) -> dict[str, str]:
     header = _header(request, recipe.normalise_query(request.kubernetes or DEFAULT_KUBERNETES))
     if not request.plugin:
+        _refuse_to_miss_a_scheduler_below(root)
         return {recipe.FILE_NAME: header}
     module = request.module or f"example.com/{request.plugin.lower()}-scheduler"
     texts = _plugin(request.plugin, module, header)
@@ -155,14 +158,16 @@ def _plugin(name: str, module: str, header: str) -> dict[str, str]:
 
 def _adopted(root: Path, request: Request, advice: list[str]) -> dict[str, str]:
     module = modfile.read(root / "go.mod")
+    found = {command.package: command for command in commands.in_module(root, module)}
+    chosen = _choose_scheduler(found, module.module, request)
+    if not chosen and not request.plugin:
+        _refuse_to_miss_a_scheduler_below(root)
+        advice.append("no command of this module is a scheduler, so the recipe builds the stock one")
     header = _header(request, recipe.normalise_query(request.kubernetes or _release_of(module)))
-    main_packages = sorted(Source(root, module).add_tests(["./..."]).commands)
-    commands = {package: Source(root, module).add([package]) for package in main_packages}
-    chosen = _choose_scheduler(commands, module.module, request.program)
     if module.replaces:
         count = len(module.replaces)
         advice.append(f"go.mod has {count} `replace` lines; `schedforge audit --fix` removes those it can")
-    others = [package for package in commands if package != chosen]
+    others = [package for package in found if package != chosen]
     if others:
         advice.append(f"the module has other commands, which a [[program]] would build: {listed(others)}")
     if request.plugin and chosen:
@@ -171,27 +176,63 @@ def _adopted(root: Path, request: Request, advice: list[str]) -> dict[str, str]:
         return _plugin(request.plugin, module.module, header)
     text = f'{header}source = "."\n'
     if chosen:
-        refuse_cgo(commands[chosen].cgo)
+        refuse_cgo(found[chosen].source.cgo)
+        advice.insert(0, f"the scheduler is {chosen}")
         text += f'\n[[program]]\nname = "{recipe.SCHEDULER}"\npackage = "{chosen}"\nkind = "scheduler"\n'
     return {recipe.FILE_NAME: text}
 
 
 def _release_of(module: ModFile) -> str:
     """The Kubernetes release that a go.mod builds with, or the default if it uses none."""
-    required = module.required()
-    version = module.effective_version(recipe.KUBERNETES, required.get(recipe.KUBERNETES, ""))
-    if recipe.KUBERNETES in required and (not version or versions.parse_pseudo(version)):
+    required = module.required().get(recipe.KUBERNETES)
+    replacement = module.replacement(recipe.KUBERNETES, required or "")
+    version = replacement.new_version if replacement else required
+    if version is None:
+        return DEFAULT_KUBERNETES
+    if replacement and not replacement.is_pin:
+        # A fork's tags are its own. Only where one repeats the required release do the two vouch for each other.
+        if required and re.fullmatch(rf"{re.escape(required)}([-+].*)?", version) and required.startswith("v1."):
+            return required
+        reason = (
+            f"go.mod replaces Kubernetes with {replacement.target}, and does not say which release that is made from"
+        )
+        raise InputError(reason, hint=f"name the upstream release with --kubernetes, as in {DEFAULT_KUBERNETES}")
+    if versions.parse_pseudo(version) or not re.fullmatch(r"v1\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?", version):
         raise InputError("go.mod does not say which Kubernetes release this is", hint="name one with --kubernetes")
-    return version or DEFAULT_KUBERNETES
+    return version
 
 
-def _choose_scheduler(commands: dict[str, Source], module: str, named: str | None) -> str | None:
-    if named:
-        package = f"{module}/{named[2:]}".rstrip("/") if named.startswith(".") else named
-        if package not in commands:
-            raise InputError(f"{named} is not a command of this module", hint=f"it has {listed(commands) or 'none'}")
+def _choose_scheduler(found: dict[str, Command], module: str, request: Request) -> str | None:
+    if request.program:
+        relative = posixpath.normpath(f"{module}/{request.program}")
+        package = request.program if request.program in found else relative
+        if package not in found:
+            reason = f"{request.program} is not a command of this module"
+            raise InputError(reason, hint=f"it has {listed(found) or 'none'}")
         return package
-    schedulers = [package for package, source in commands.items() if scheduler.APP in source.imports]
+    schedulers = [package for package, command in found.items() if command.is_scheduler]
     if len(schedulers) > 1:
-        raise InputError(f"this module has several schedulers: {listed(schedulers)}", hint="choose one with --program")
+        names = listed(schedulers, len(schedulers))
+        raise InputError(f"this module has several schedulers: {names}", hint="choose one with --program")
+    candidates = [package for package, command in found.items() if command.may_be_scheduler]
+    if candidates and not schedulers and not request.plugin:
+        raise InputError(
+            f"no command imports Kubernetes' scheduler itself, but one of these may be one: {listed(candidates, 20)}",
+            hint="choose it with --program; or for the stock scheduler, run `init` in an empty folder",
+        )
     return schedulers[0] if schedulers else None
+
+
+def _refuse_to_miss_a_scheduler_below(root: Path) -> None:
+    below = commands.in_modules_below(root)
+    # One that we generated belongs to another project.
+    candidates = [
+        f"{command.package} in {folder.relative_to(root)}/"
+        for folder, command in below
+        if command.may_be_scheduler and not scheduler.is_generated(folder / scheduler.MAIN_GO)
+    ]
+    if candidates:
+        raise InputError(
+            f"the scheduler seems to be in a module of its own: {listed(candidates)}",
+            hint="run `init` in that module's folder; or for the stock scheduler, in an empty one",
+        )

@@ -35,14 +35,10 @@ def publish(folder: Path, repository: str | None, context: Context, *, force: bo
     with context.cache.scratch() as scratch:
         project, tree, _ = bundle.read(folder / release.INPUTS, scratch / "inputs", whole=False)
         _require_vouched_for(folder, [release.INPUTS, *map(release.image, tree.lock.program)])
-        repository = repository or project.recipe.image.repository
-        if not re.fullmatch(recipe.REPOSITORY, repository):
-            hint = "pass --repository registry.example.com/platform, or set it under [image] in the recipe"
-            raise InputError("no usable repository is named", hint=hint)
+        names = {program: _name_of(program, repository, project.recipe) for program in tree.lock.program}
         # Every tag is looked at before anything is sent, so that a refusal leaves no program half published.
         pending = []
-        for program in tree.lock.program:
-            name = f"{repository}/{program}"
+        for program, name in names.items():
             unpacked = image.unpack(folder / release.image(program), scratch / "images" / program)
             if unpacked.tag != image.tag_of(tree.lock.version_of(program)):
                 raise _damaged(f"the image for {name} has the tag {unpacked.tag!r}, which is not its version")
@@ -51,6 +47,14 @@ def publish(folder: Path, repository: str | None, context: Context, *, force: bo
                 _refuse_to_move_tag(name, unpacked, target)
             pending.append((name, unpacked, target))
         return [_push(name, unpacked, target, context) for name, unpacked, target in pending]
+
+
+def _name_of(program: str, repository: str | None, wanted: recipe.Recipe) -> str:
+    repository = repository or wanted.image_of(program).repository
+    if not re.fullmatch(recipe.REPOSITORY, repository):
+        hint = "pass --repository registry.example.com/platform, or set it under [image] in the recipe"
+        raise InputError("no usable repository is named", hint=hint)
+    return f"{repository}/{program}"
 
 
 def _require_whole(folder: Path) -> None:

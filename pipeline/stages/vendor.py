@@ -6,7 +6,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from pipeline.artifacts import dist
 from pipeline.building import assembly, vendoring
+from pipeline.building.original import Original
 from pipeline.core import files, machine, ownership
 from pipeline.core.context import Context
 from pipeline.core.digests import Difference, Listing, below, differences, hash_tree, sha256, tree_digest
@@ -31,6 +33,10 @@ def write_bundle(locked: Locked, target: Path, host: str | None, context: Contex
         ownership.refuse([target], "name another file for the bundle")
     pinned = toolchain.acquire(context, locked.lock.pin(host or machine.host()), reread=True)
     tree = vendoring.prepare(locked, context, reread=True, repair=True, pinned=pinned)
+    original = Original(locked, tree, context, pinned)
+    original.require_no_other_inputs()
+    for name in dist.names_of(locked.project.recipe.platforms, locked.lock.program):
+        original.require_same_files(name, pinned)
     with files.replacing(target) as file:
         bundle.write(file, locked.project, tree, pinned)
 

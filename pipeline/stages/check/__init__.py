@@ -40,7 +40,8 @@ def check(
             yield from _run(name, tree, built, configs, options.sandbox, context)
     yield from _plugins_never_enabled(project, configs)
     if project.recipe.tests:
-        yield _go_tests(project.recipe.tests, tree, context, options)
+        for tags in dict.fromkeys(program.tags for program in tree.lock.program.values()):
+            yield _go_tests(project.recipe.tests, tags, tree, context, options)
     if cluster:
         from pipeline.stages.check.cluster import check_on_cluster
 
@@ -59,7 +60,7 @@ def _run(
     if not runner:
         yield Verdict("run", "not checked", f"{name} was not run: that needs qemu-user, or Docker on {platform}")
     elif tree.lock.program[program].kind == "scheduler":
-        yield running.prints_version(runner, name, tree.lock.version_of(program), context)
+        yield running.prints_version(runner, name, tree.lock.code_version_of(program), context)
         for label, text in {"the default configuration": config.DEFAULT, **configs}.items():
             yield running.loads_config(runner, name, label, text, context)
     else:
@@ -75,9 +76,10 @@ def _plugins_never_enabled(project: Project, configs: Mapping[str, str]) -> Iter
             yield Verdict("config", "not checked", f"no file in `configs` enables the plugin {plugin.name}")
 
 
-def _go_tests(patterns: Sequence[str], tree: Tree, context: Context, options: Options) -> Verdict:
-    outcome = compiling.open_compiler(tree, context, options).test(patterns)
-    command = f"go test {' '.join(patterns)}"
+def _go_tests(patterns: Sequence[str], tags: Sequence[str], tree: Tree, context: Context, options: Options) -> Verdict:
+    compiler = compiling.open_compiler(tree, context, options)
+    outcome = compiler._replace(flags=compiler.flags.with_tags(tags)).test(patterns)
+    command = " ".join(["go test", *([f"-tags={','.join(tags)}"] if tags else []), *patterns])
     if outcome.status:
         return Verdict("tests", "failed", command, (outcome.stdout + outcome.stderr).strip())
     ran_a_test = re.search(r"(?m)^ok\s(?!.*no tests to run)", outcome.stdout)

@@ -1,21 +1,21 @@
 """`lock`: the only stage that chooses versions."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from pipeline.building import ownership, vendoring
+from pipeline.building import ownership, surroundings, vendoring
 from pipeline.building.plan import Plan, Relocked, commit, is_installed
 from pipeline.core import files, machine
 from pipeline.core.context import Context
 from pipeline.core.digests import Listing, below, hash_tree
 from pipeline.core.report import Finding
-from pipeline.go import toolchain
+from pipeline.go import modfile, toolchain
 from pipeline.go.command import Go
 from pipeline.project import freshness
 from pipeline.project.layout import Project
 from pipeline.project.lock import DamagedLockError, Lock
 from pipeline.project.recipe import KUBERNETES
-from pipeline.stages.lock import outputs, planner, toolchains
+from pipeline.stages.lock import aftercare, outputs, planner, toolchains
 from pipeline.stages.lock.draft import Draft
 from pipeline.stages.lock.pins import Pins
 
@@ -40,15 +40,15 @@ def modules_to_upgrade(upgrade: bool | Sequence[str]) -> list[str] | None:
     return [KUBERNETES if name == "kubernetes" else name for name in names] or None
 
 
-def check(project: Project) -> list[Finding]:
+def check(project: Project, environ: Mapping[str, str] | None = None) -> list[Finding]:
     """Whether the lock is fresh. Offline, and writes nothing."""
     try:
-        freshness.require_fresh(project)
+        locked = freshness.require_fresh(project)
     except freshness.StaleLockError as stale:
         return [Finding("stale-lock", "error", cause) for cause in stale.causes]
     except DamagedLockError as damage:
         return [Finding("damaged-lock", "error", damage.reason)]
-    return []
+    return list(surroundings.judge_offline(locked, vendoring.locked_listing(locked), environ or {}))
 
 
 @contextlib.contextmanager
@@ -76,9 +76,12 @@ def planned(
     with files.scratch(project.module.parent) as scratch, context.cache.scratch() as nowhere:
         pins = Pins(go, nowhere, previous, upgrade, context, allow_downgrade=allow_downgrade)
         plan = planner.plan(Draft(project, previous, go, pins), go_section, scratch)
+        module = modfile.parse(modfile.decode(plan.contents[project.source / "go.mod"], "go.mod"))
+        around = surroundings.judge(project, plan.lock, module, lambda: plan.listing, context, lambda: go)
+        plan.findings.extend(surroundings.stop_on_errors(around))
         if not is_installed(project, plan):
             plan.findings.extend(_lost_edits(project, present))
-        yield plan
+        yield plan._replace(aftercare=lambda: aftercare.tend(project, go, context))
 
 
 def _lost_edits(project: Project, present: Listing) -> Iterator[Finding]:

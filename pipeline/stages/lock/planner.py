@@ -9,20 +9,19 @@ from pipeline.building.plan import Plan
 from pipeline.core.digests import digest_of, hash_tree, tree_digest
 from pipeline.core.errors import InputError
 from pipeline.core.report import Finding
-from pipeline.core.text import listed
-from pipeline.go import gosum, modfile, modpath
+from pipeline.core.text import counted, listed
+from pipeline.go import gosum, modfile, modpath, modulestxt
 from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import scheduler
-from pipeline.project import changes, freshness, patches
+from pipeline.project import changes, freshness, patches, replacements
 from pipeline.project import lock as lockfile
 from pipeline.project.changes import Comparison
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
 from pipeline.project.patches import Patched
 from pipeline.project.recipe import KUBERNETES, Recipe
-from pipeline.project.source import folder_h1
 from pipeline.stages.lock import alignment, linking, selection
-from pipeline.stages.lock.draft import Draft
+from pipeline.stages.lock.draft import Draft, Settled
 from pipeline.stages.lock.pins import Release
 
 
@@ -36,6 +35,7 @@ def plan(draft: Draft, go_section: lockfile.Go, scratch: Path) -> Plan:
     flags = scheduler.flags(_fips(recipe, draft.go.root))
     settled = draft.settle(scratch)
     stub, source = settled.stub, settled.source
+    has_includes = assembly.vendor_includes(stub, draft.go)
 
     # Hashing the vendor tree and asking Go what is linked are both slow, and neither needs the other.
     with ThreadPoolExecutor(1) as pool:
@@ -47,7 +47,7 @@ def plan(draft: Draft, go_section: lockfile.Go, scratch: Path) -> Plan:
     module = modfile.parse(settled.go_mod)
     go_sum = (stub / "go.sum").read_bytes()
     sums = gosum.parse(go_sum.decode())
-    modules = _modules(draft, module, sums, linked.modules, settled.requirers)
+    modules = _modules(draft, module, sums, linked.modules, settled)
     if previous:
         hint = "a tag was moved or a proxy is lying; find out which before you trust this module"
         alignment.stop_on_errors(list(alignment.moved_tags(previous.module, modules)), hint)
@@ -68,14 +68,18 @@ def plan(draft: Draft, go_section: lockfile.Go, scratch: Path) -> Plan:
             module=module.module,
             imports=tuple(settled.imports),
             platforms=tuple(sorted(recipe.platforms)),
-            test_imports=tuple(sorted(source.imports.keys() - set(settled.imports))),
+            test_imports=tuple(sorted(source.imports.keys() - set(settled.imports) - settled.unavailable)),
             suffix=recipe.suffix,
+            from_patches=tuple(sorted(settled.from_patches)),
+            unavailable=tuple(sorted(settled.unavailable)),
+            has_includes=has_includes,
         ),
         program=dict(sorted(linked.programs.items())),
         query=dict(sorted(pins.queries.items())),
         patch=tuple(_patches(project, settled.patched, modules)),
         module=modules,
     )
+    _refuse_restamping(lock)
     findings += settled.findings
     findings += _skipped_hunks(settled.patched)
     findings += selection.overruled(draft.module.required(), module.required(), pins, previous)
@@ -83,6 +87,15 @@ def plan(draft: Draft, go_section: lockfile.Go, scratch: Path) -> Plan:
     contents = {project.source / name: content for name, content in own.items()}
     contents[project.root / project.lock_name] = lockfile.dump(lock)
     return Plan(previous, lock, _what_moved(previous, lock, release), findings, contents, stub / "vendor", listing)
+
+
+def _refuse_restamping(lock: Lock) -> None:
+    for name, program in lock.program.items():
+        for variable in sorted(program.variables.keys() & lock.linker_stamps(name).keys()):
+            raise InputError(
+                f"{name} is a scheduler, so {variable} is set from the Kubernetes release and cannot be in `variables`",
+                hint="another version there fails at start-up; give its own as `version_tag`, or add a `suffix`",
+            )
 
 
 def _what_moved(previous: Lock | None, lock: Lock, release: Release | None) -> Comparison:
@@ -123,20 +136,23 @@ def _kubernetes(
 
 
 def _modules(
-    draft: Draft, module: ModFile, sums: gosum.Sums, linked: set[str], requirers: alignment.Requirers
+    draft: Draft, module: ModFile, sums: gosum.Sums, linked: set[str], settled: Settled
 ) -> dict[str, lockfile.Module]:
-    selected, pins = module.required(), draft.pins
+    selected, pins, requirers = module.required(), draft.pins, settled.requirers
+    vendored = modulestxt.packages((settled.stub / "vendor/modules.txt").read_text())
     minors = alignment.other_minors(selected, pins.release, requirers) if pins.release else {}
     modules = {}
     for path, version in sorted(selected.items()):
         replacement = module.replacement(path, version)
         target = replacement.target if replacement else ""
+        packages = None
         if replacement and replacement.is_local:
-            h1 = folder_h1(draft.project.source / target)
+            packages = replacements.package_folders(path, vendored.get(path, ()))
+            h1 = replacements.h1(draft.project.source / target, packages)
         else:
             h1 = sums.get(target or f"{path} {version}", "")
         via = alignment.via(path, selected, pins, requirers)
-        modules[path] = lockfile.Module(version, h1, path in linked, via, target, minors.get(path, ""))
+        modules[path] = lockfile.Module(version, h1, path in linked, via, target, minors.get(path, ""), packages)
     return modules
 
 
@@ -153,6 +169,11 @@ def _patches(project: Project, patched: Patched, modules: Collection[str]) -> It
 
 
 def _skipped_hunks(patched: Patched) -> Iterator[Finding]:
-    for file, _, skipped in patched.patches:
-        if skipped:
-            yield Finding("skipped-hunks", "note", f"{file}: not vendored, so skipped: {listed(skipped, 20)}")
+    for patch in patched.patches:
+        if patch.skipped_hunks:
+            share = f"{patch.skipped_hunks} of {counted(patch.hunks, 'hunk')}"
+            message = f"{patch.file}: {share} not vendored, so skipped: {listed(patch.skipped, 20)}"
+            yield Finding("skipped-hunks", "note", message)
+        if any(path.endswith("/go.mod") for path in patch.skipped):
+            message = f"{patch.file} changes a go.mod, which has no effect here; put what it raises under [require]"
+            yield Finding("skipped-hunks", "warning", message)

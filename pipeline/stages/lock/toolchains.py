@@ -24,6 +24,9 @@ def choose(recipe: Recipe, previous: Lock | None, hosts: Collection[str], contex
     for host in sorted(set(hosts) - digests.keys()):
         digests[host] = _from_database(recipe.go, host, context)
     here = machine.host()
+    if here in digests and digests[here].source == "installed copy":
+        official = toolchain.official(context, toolchain.Pin(recipe.go, here, digests[here].h1))
+        digests[here] = HostToolchain(official.h1, "installed copy")
     if here not in digests:
         digests[here] = _for_this_host(recipe.go, context, joins_others=bool(digests))
     # On a Mac, Docker builds with the Linux toolchain. When Go moves, the team's other hosts move with it.

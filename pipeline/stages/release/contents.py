@@ -57,20 +57,23 @@ def _write_sboms(folder: Path, name: str, digest: str, tree: Tree, terms: Terms)
 
 
 def _write_images(folder: Path, project: Project, tree: Tree, platforms: Sequence[str], context: Context) -> None:
-    settings, lock = project.recipe.image, tree.lock
-    labels = {"revision": tree.inputs}
-    bases = {}
-    if settings.base != "scratch":
-        from pipeline.oci.base import BaseImage
-
-        base = BaseImage(settings.base, context)
-        bases = {platform: base.for_platform(platform) for platform in platforms}
-        labels["base.name"], labels["base.digest"] = settings.base.split("@")
+    lock = tree.lock
     for program in lock.program:
+        settings = project.recipe.image_of(program)
+        labels = {"revision": tree.inputs}
+        bases = {}
+        if settings.base != "scratch":
+            from pipeline.oci.base import BaseImage
+
+            base = BaseImage(settings.base, context)
+            bases = {platform: base.for_platform(platform) for platform in platforms}
+            labels["base.name"], labels["base.digest"] = settings.base.split("@")
         extras = {image.notices_path(program): folder / release.NOTICES}
         extras |= {target: project.file(name) for target, name in settings.files.items()}
         version = lock.version_of(program)
-        spec = image.Spec(settings.repository, program, version, lock.date, settings.user, extras, labels)
+        spec = image.Spec(
+            settings.repository, program, version, lock.date, settings.user, extras, labels, settings.path
+        )
         binaries = {platform: folder / release.binary(dist.name_of(platform, program)) for platform in platforms}
         with files.scratch(folder.parent) as blobs, (folder / release.image(program)).open("wb") as file:
             image.write(file, spec, binaries, bases, blobs)

@@ -23,7 +23,7 @@ def _inputs(locked: Locked, tree: Tree) -> Iterator[Path]:
     """Each of the user's files that reaches a binary or an image, or that decides what does."""
     project = locked.project
     patches = [patch.file for patch in project.recipe.patch]
-    for name in (recipe.FILE_NAME, project.lock_name, *patches, *project.recipe.image.files.values()):
+    for name in (recipe.FILE_NAME, project.lock_name, *patches, *project.recipe.image_files):
         yield project.root / name
     for name in ("go.mod", "go.sum", *locked.compiled):
         yield project.source / name

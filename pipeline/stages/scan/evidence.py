@@ -71,7 +71,8 @@ def of_dist(locked: Locked) -> Evidence:
 def _with_suffix_of(binary: Path, lock: Lock) -> Lock:
     """`build --suffix` changes a stamp, and nothing that a scan is about."""
     try:
-        return lock.with_suffix(parse_build_id(buildinfo.read(binary).build_id).get("gitVersion"))
+        stamps = parse_build_id(buildinfo.read(binary).build_id)
+        return lock.with_suffix(stamps.get("gitVersion", stamps.get("suffix")))
     except InputError:
         return lock
 
@@ -154,9 +155,10 @@ def would_link(names: Iterable[str], target: Target, context: Context) -> BuildI
             folder, mode = target.source, "-mod=readonly"
         else:
             folder, mode = target.tree().folder, "-mod=vendor"
-        arguments = ("list", mode, f"-tags={','.join(lock.flags.tags)}", "-deps", f"-f={_MODULE_OF_PACKAGE}")
         for name in names:
             platform, program = dist.split_name(name)
+            tags = ",".join(lock.flags_of(program).tags)
+            arguments = ("list", mode, f"-tags={tags}", "-deps", f"-f={_MODULE_OF_PACKAGE}")
             printed = go.run(folder, *arguments, lock.program[program].package, env=lock.flags.target(platform))
             paths.update(printed.split())
     except PipelineError as error:

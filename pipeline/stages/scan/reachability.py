@@ -1,5 +1,6 @@
 """Whether vulnerable code is called, according to govulncheck on the vendored source: the binary is stripped."""
 
+import itertools
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -47,8 +48,11 @@ def follow_calls(
     """By advisory and module, the furthest reach on any platform. It runs in the sandbox, with the build's tags."""
     lock = tree.lock
     compiler = compiling.open_compiler(tree, context, options)
-    argv = [f"{EXTRA}/govulncheck", "-format=json", f"-tags={','.join(lock.flags.tags)}", "-db", f"file://{EXTRA}/db"]
-    argv += [program.package for program in lock.program.values()]
+    commands: dict[str, list[str]] = {}  # one for each set of tags
+    for name, program in lock.program.items():
+        tags = f"-tags={','.join(lock.flags_of(name).tags)}"
+        argv = commands.setdefault(tags, [f"{EXTRA}/govulncheck", "-format=json", tags, "-db", f"file://{EXTRA}/db"])
+        argv.append(program.package)
     # It holds every package's syntax at once, which is far more than a compiler's share of memory.
     env = {"GOGC": "200", "GOMEMLIMIT": str(compiler.sandbox.resources.memory * 3 // 4)}
     findings: list[dict[str, Any]] = []
@@ -57,7 +61,7 @@ def follow_calls(
         (extra / "db").mkdir()
         for name, data in advisories.items():
             (extra / "db" / f"{name}.json").write_bytes(data)
-        for platform in platforms:
+        for platform, argv in itertools.product(platforms, commands.values()):
             context.events.step(f"following calls for {platform} with govulncheck")
             outcome = compiler.run(argv, platform, env=env, extra=extra)
             if outcome.status:

@@ -86,13 +86,13 @@ class Contents:
         return message if expected == linked else f"{message}, apart from the project's own module"
 
     def _image(self, program: str, context: Context) -> str:
-        name, settings = release.image(program), self._project.recipe.image
+        name, settings = release.image(program), self._project.recipe.image_of(program)
         if name not in self._found:
             raise VerificationError(f"{name} is missing")
         with context.cache.scratch() as scratch:
             try:
                 unpacked = image.unpack(self._folder / name, scratch)
-                layers = image.top_layers(unpacked, program)
+                layers = image.top_layers(unpacked, program, settings.path)
                 configs = [unpacked.blobs.get(manifest.config, Config) for _, manifest in unpacked.manifests]
             except (InputError, VerificationError) as error:
                 raise VerificationError(naming(name, error.reason)) from None
@@ -114,13 +114,14 @@ class Contents:
 
     def _image_files(self, program: str) -> dict[str, Listing]:
         """For each platform, the files that the recipe puts in a program's image."""
+        settings = self._project.recipe.image_of(program)
         shared = {image.notices_path(program): self._found.get(release.NOTICES, "")}
-        for target, source in self._project.recipe.image.files.items():
+        for target, source in settings.files.items():
             shared[target] = hash_file(self._project.file(source))
         shared = {path.lstrip("/"): digest for path, digest in shared.items()}
         wanted = {}
         for name, path in self.binaries.items():
             platform, its_program = dist.split_name(name)
             if its_program == program:
-                wanted[platform] = shared | {image.binary_path(program): self._found[path.name]}
+                wanted[platform] = shared | {image.binary_path(program, settings.path): self._found[path.name]}
         return wanted
