@@ -11,6 +11,7 @@ import shutil
 import tarfile
 from pathlib import Path, PurePosixPath
 
+import msgspec
 import pytest
 
 from pipeline.core.digests import hash_file, hash_tree, sha256
@@ -78,7 +79,16 @@ def test_a_project_of_format_1_is_fresh_and_has_the_same_inputs():
 def test_a_stored_lock_and_dist_verify_and_need_no_new_build(stored):
     assert "has the digest in lockfiles/SHA256SUMS" in stored.ok("verify").lines("ok")
     assert stored.ok("build", "--json").json["compiled"] == {}
-    assert "nothing changed" in stored.ok("lock").err
+    stored.ok("lock", "--check")
+
+
+def test_locking_a_stored_project_again_moves_only_gos_digest_to_the_official_one(stored):
+    before = stored.lock
+    stored.ok("lock")
+    assert stored.lock.go.toolchain["linux-amd64"].h1 == "h1:ZOmGe1OnfREDMIdb1Qi4G9JSuDPBLGExZMQ4nis1RXM="
+    assert msgspec.structs.replace(stored.lock, go=before.go) == before
+    stored.ok("build")
+    assert "has the digest in lockfiles/SHA256SUMS" in stored.ok("verify").lines("ok")
 
 
 def test_a_stored_release_verifies_with_its_key_and_rebuilds(stored):

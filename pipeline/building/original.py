@@ -37,7 +37,8 @@ class Original(NamedTuple):
         from pipeline.building import golist
 
         project, lock, source, compiled = self.locked
-        if compiled.keys() <= lock.digests.generated.keys():
+        is_all_generated = compiled.keys() <= lock.digests.generated.keys()
+        if is_all_generated and not source.bad_imports:
             return
         if machine.host() not in lock.go.toolchain:
             self.context.events.warn(f"Go was not asked for the inputs of {name}: the lock has no Go for this machine")

@@ -29,6 +29,7 @@ _OTHER_FORMAT = re.compile(rb"diff --(cc|combined) |\*{15}")
 _MORE_CHANGES = re.compile(rb"(?: .*\n)*(?!--+ ?$|--- .*\n\+\+\+ )[+-]", re.MULTILINE)
 _DATE = re.compile(rb"\t.*| +[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:.*")
 _EPOCH = re.compile(rb"\b19(69|70)\b")  # in some time zone; `diff -N` dates a file so that is not there
+_QUOTED = re.compile(rb'"([^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7]{2})*"')
 _CHOPPED_LINES = 3  # mail drops the empty lines that end a patch
 
 
@@ -242,6 +243,8 @@ def _is_dated_as_absent(field: bytes) -> bool:
 def _path(field: bytes, strip: int) -> str | None:
     field = _DATE.sub(b"", field).rstrip(b"\r")
     if field.startswith(b'"'):
+        if not _QUOTED.fullmatch(field.rstrip()):
+            raise ValueError("this file's name is not quoted as git quotes one")
         # git's quoting is C's. Each escape stands for a byte, which Latin-1 leaves as it is.
         field = codecs.decode(field.rstrip()[1:-1], "unicode_escape").encode("latin-1")
     text = field.decode().rstrip()

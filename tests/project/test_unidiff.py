@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.core.errors import InputError
-from pipeline.project import unidiff
+from pipeline.project import hunks, unidiff
 
 HEADER = b"--- a/f\n+++ b/f\n"
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- c\n", "++ d\n", "@@ e\n"]), max_size=25)
@@ -15,13 +15,13 @@ LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- c\n", "++ d\n", "@@ e\
 def test_any_diff_turns_the_old_text_into_the_new(old, new):
     if patch := "".join(difflib.unified_diff(old, new, "a/f", "b/f")).encode():
         (diff,) = unidiff.parse(patch, "p")
-        assert unidiff.apply("".join(old).encode(), diff.hunks) == "".join(new).encode()
+        assert hunks.apply("".join(old).encode(), diff.hunks) == "".join(new).encode()
 
 
 def test_a_hunk_may_move_but_its_context_may_not_differ():
     (diff,) = unidiff.parse(HEADER + b"@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n", "p")
-    assert unidiff.apply(b"x\ny\na\nb\nc\n", diff.hunks) == b"x\ny\na\nB\nc\n"
-    assert unidiff.apply(b"A\nb\nc\n", diff.hunks) is None
+    assert hunks.apply(b"x\ny\na\nb\nc\n", diff.hunks) == b"x\ny\na\nB\nc\n"
+    assert hunks.apply(b"A\nb\nc\n", diff.hunks) is None
 
 
 def test_plain_diffs_may_follow_one_another():
@@ -31,7 +31,7 @@ def test_plain_diffs_may_follow_one_another():
 
 def test_a_missing_final_newline_is_kept():
     (diff,) = unidiff.parse(HEADER + b"@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n", "p")
-    assert unidiff.apply(b"a\n", diff.hunks) == b"b"
+    assert hunks.apply(b"a\n", diff.hunks) == b"b"
 
 
 @pytest.mark.parametrize(
