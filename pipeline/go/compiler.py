@@ -18,6 +18,7 @@ from pipeline.sandbox.protocol import CACHE, EXTRA, GOROOT, OUTPUT, TEMP, WORK, 
 
 PLATFORMS = ("linux/amd64", "linux/arm64", "linux/ppc64le", "linux/s390x")
 
+_HELPERS = Path(__file__).parent / "helpers"
 _PACKAGE_LINE = re.compile(r"[\w.~+/-]+")
 _MEMORY_PER_COMPILER = 1280 * limits.MIB  # enough for Kubernetes' largest package when it collects garbage
 
@@ -82,7 +83,7 @@ class Compiler(NamedTuple):
 
         `on_unused` is told each of the `watched` stamps for which the program has no variable.
         """
-        stamping, in_file = linkflags.arguments(stamps, f"{EXTRA}/ldflags")
+        stamping = linkflags.arguments(stamps)
         linker = ["-s", "-w"] if self.flags.strip else []
         linker += [f"-buildid={build_id}", *stamping]
         linker += [linkflags.SHOW_SYMBOLS] if watched else []
@@ -92,10 +93,12 @@ class Compiler(NamedTuple):
             if _PACKAGE_LINE.fullmatch(line):
                 tick()
 
-        with files.scratch(target.parent) as extra:
-            (extra / "ldflags").write_bytes(in_file.encode())
+        with files.scratch(target.parent) as helpers:
+            if linkflags.need_decoding(stamping):
+                self.build_helper("unhex", helpers)
+                arguments.insert(0, "-toolexec=unhex")
             argv = [f"{GOROOT}/bin/go", "build", "-v", *arguments]
-            outcome = self.run(argv, platform, output=target.parent, extra=extra if in_file else None, on_line=count)
+            outcome = self.run(argv, platform, env={"PATH": EXTRA}, output=target.parent, extra=helpers, on_line=count)
         lines = outcome.stderr.splitlines()
         messages = [line for line in lines if not _PACKAGE_LINE.fullmatch(line)]
         if outcome.status:
@@ -105,6 +108,14 @@ class Compiler(NamedTuple):
         for name in linkflags.not_linked(watched, outcome.stderr):
             on_unused(name)
         return len(lines) - len(messages)
+
+    def build_helper(self, name: str, folder: Path) -> None:
+        """Puts one of our own small programs in `folder`, built to run in the sandbox, which has no shell."""
+        argv = [f"{GOROOT}/bin/go", "build", *self.flags.arguments(), "-o", f"{OUTPUT}/{name}", f"{EXTRA}/{name}.go"]
+        outcome = self.run(argv, self.sandbox.host.replace("-", "/"), output=folder, extra=_HELPERS)
+        if outcome.status:
+            raise _failure(f"our helper {name}", outcome.status, outcome.stderr)
+        (folder / name).chmod(0o755)
 
     def test(self, patterns: Sequence[str]) -> Outcome:
         """With the build's flags, so that the two share compiled packages. vet would compile them all again."""

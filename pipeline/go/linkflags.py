@@ -6,30 +6,28 @@ from collections.abc import Collection, Mapping
 SHOW_SYMBOLS = "-dumpdep"
 """Prints `FROM -> TO` for each symbol that is linked. It does not change the output."""
 
+_ENCODED = "-hex="
 _EDGE = re.compile(r"(?!\S+\.(?:go|s):\d).* -> (?P<symbol>\S.*)")
 
 
-def arguments(variables: Mapping[str, str], file: str) -> tuple[list[str], str]:
-    """Words for -ldflags, and what `file` must hold if they name it.
+def arguments(variables: Mapping[str, str]) -> list[str]:
+    """Words for -ldflags."""
+    return [_quoted(f"-X={name}={value}") for name, value in sorted(variables.items())]
 
-    `go` splits -ldflags at spaces, and has quotes but no escapes. A value that has both kinds of quote can reach the
-    linker only through a file.
-    """
-    words, lines = [], []
-    for name, value in sorted(variables.items()):
-        word = f"-X={name}={value}"
-        if not re.search(r"\s", word):
-            words.append(word)
-        elif "'" not in word:
-            words.append(f"'{word}'")
-        elif '"' not in word:
-            words.append(f'"{word}"')
-        else:
-            lines.append(word.replace("\\", "\\\\").replace("\n", "\\n"))
-    if not lines:
-        return words, ""
-    # The linker trims the file, so a harmless flag keeps the last value's final space.
-    return [*words, f"'@{file}'"], "\n".join([*lines, "-v=0"])
+
+def need_decoding(words: Collection[str]) -> bool:
+    """Whether the linker must be run through helpers/unhex.go."""
+    return any(word.startswith(_ENCODED) for word in words)
+
+
+def _quoted(word: str) -> str:
+    """`go` splits -ldflags at spaces, and has quotes but no escapes. So it cannot take a space and both quotes."""
+    if not re.search(r"\s", word):
+        return word
+    for quote in "'\"":
+        if quote not in word:
+            return f"{quote}{word}{quote}"
+    return _ENCODED + word.encode().hex()
 
 
 def is_symbol_line(line: str) -> bool:

@@ -45,7 +45,6 @@ def _locate(word: str, folders: Mapping[str, Path]) -> str:
         for inside, outside in ((place, str(folder)), (f"file://{place}", folder.as_uri())):
             if word == inside or word.startswith(f"{inside}/"):
                 return outside + word.removeprefix(inside)
-        word = word.replace(f" '@{place}/", f" '@{folder}/")
     return word
 
 

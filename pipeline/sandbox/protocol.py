@@ -8,8 +8,7 @@ from pipeline.core.errors import MachineError
 from pipeline.core.machine import Resources
 from pipeline.core.process import LineHandler, Outcome
 
-# Where a job sees its folders. An argument or variable may begin with one of these, alone or after `file://`;
-# and an argument may name a file of further arguments in one, as '@PATH'.
+# Where a job sees its folders. An argument or variable may begin with one of these, alone or after `file://`.
 WORK = "/sandbox/work"  # read-only; the working directory
 EXTRA = "/sandbox/extra"  # read-only
 GOROOT = "/sandbox/go"  # read-only
