@@ -18,7 +18,7 @@ class Hunk(Struct, frozen=True):
     old: list[bytes]
     new: list[bytes]
     ends_file: bool  # it has context before its change and none after
-    starts_file: bool = False  # it is at the top, with context after its change and none before
+    starts_file: bool = False  # it is at the top, with less context before its change than after
     heading: bytes = b""  # the start of the function that it is in, if the patch says
 
     def reversed(self) -> "Hunk":
@@ -43,7 +43,7 @@ def failure(content: bytes, hunks: Sequence[Hunk]) -> str:
     """Why `apply` gave None, in words that follow the file's name."""
     lines = _lines(content)
     hunk = hunks[len(_places(lines, hunks))]
-    if hunk.new and _matches(lines, hunk.new):
+    if hunk.new and _candidates(lines, hunk.reversed()):
         return f"{ALREADY_THERE} {_name(hunk)}"
     if _matches(_words(lines), _words(hunk.old)) and not _matches(lines, hunk.old):
         return f"differs from {_name(hunk)} in white space or line ends, which mail and editors change"
@@ -79,11 +79,17 @@ def _is_misplaced(lines: Sequence[bytes], hunk: Hunk, place: int) -> bool:
         return place != hunk.start
     rivals = _candidates(lines, hunk)
     meant = _under_heading(lines, hunk, rivals)
-    if meant and place not in meant:
+    if place not in meant and (meant or _has_left_its_function(lines, hunk)):
         return True
     # GNU patch looks from where the hunk before this one landed, as we do. git looks from the hunk's own number.
     distance = abs(place - hunk.start)
     return any(rival != place and abs(rival - hunk.start) <= distance for rival in meant or rivals)
+
+
+def _has_left_its_function(lines: Sequence[bytes], hunk: Hunk) -> bool:
+    """For a hunk that matches nowhere under its heading: it lies within that function, which is still there."""
+    is_within_a_function = hunk.old[0].startswith((b"\t", b" ")) and not any(map(_HEADING.match, hunk.old))
+    return bool(hunk.heading) and is_within_a_function and any(line.startswith(hunk.heading) for line in lines)
 
 
 def _places(lines: Sequence[bytes], hunks: Sequence[Hunk]) -> list[int]:

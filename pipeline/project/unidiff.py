@@ -201,13 +201,13 @@ class _Reader:
         if _MORE_CHANGES.match(b"\n".join(self._lines[self.index : self.index + 10])):
             raise ValueError("this hunk has more lines than its header says")
         first_line = max(0, start - 1 if old else start)  # a hunk that only adds names the line before it
-        has_leading_context, has_trailing_context = signs.startswith(b" "), signs.endswith(b" ")
+        leading_context, trailing_context = len(signs) - len(signs.lstrip()), len(signs) - len(signs.rstrip())
         return Hunk(
             first_line,
             old,
             new,
-            ends_file=has_leading_context and not has_trailing_context,
-            starts_file=has_trailing_context and not has_leading_context and not first_line,
+            ends_file=bool(leading_context) and not trailing_context,
+            starts_file=leading_context < trailing_context and not first_line,
             heading=header[4].strip(),
         )
 
