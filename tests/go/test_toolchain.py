@@ -110,6 +110,47 @@ def test_a_tree_that_go_unpacked_has_the_same_digest(context, tiny):
     assert toolchain.matches(root, toolchain.covered_files(root, tiny.host), tiny)
 
 
+def test_an_installed_go_with_that_default_changed_is_locked_by_the_official_digest(space, context, tiny, tmp_path):
+    installed = shutil.copytree(toolchain.acquire(context, tiny).root, tmp_path / "go")
+    (installed / "go.env").write_text("GOTOOLCHAIN=local\n")
+    here = space.at(GOROOT=installed).context
+    assert toolchain.installed_pin(here, tiny.version) == tiny
+    as_locked_before = tiny._replace(h1=toolchain.module_h1(hash_tree(installed), tiny))
+    assert toolchain.acquire(here, as_locked_before).root == installed
+    assert toolchain.official(here, as_locked_before) == tiny != as_locked_before
+
+
+@pytest.fixture
+def fetched_by_go(space, tiny, tmp_path):
+    """An offline context whose GOMODCACHE has the toolchain, and that toolchain's folder."""
+    need("go")
+    go_mod = dirhash.h1({"go.mod": sha256(f"module {toolchain.MODULE}\n".encode())})
+    name = f"{toolchain.MODULE} {tiny.module_version}"
+    with servers.checksum_database(f"{name} {tiny.h1}\n{name}/go.mod {go_mod}\n") as database:
+        space.at(GOSUMDB=database).call("go", "mod", "download", name.replace(" ", "@"))
+    offline = space.at(GOPROXY="off", SCHEDFORGE_CACHE_DIR=tmp_path / "cache").context
+    return offline, Path(space.env["GOMODCACHE"], name.replace(" ", "@"))
+
+
+def test_a_toolchain_in_gos_module_cache_is_used(fetched_by_go, tiny):
+    offline, _ = fetched_by_go
+    assert toolchain.installed_pin(offline, tiny.version) == tiny
+    assert (toolchain.acquire(offline, tiny).root / "bin/go").stat().st_mode & 0o111
+
+
+@pytest.mark.parametrize("has_zip", [True, False])
+def test_an_edited_toolchain_in_gos_module_cache_is_not_used(fetched_by_go, tiny, has_zip):
+    offline, folder = fetched_by_go
+    (folder / "bin/go").chmod(0o644)
+    flip_byte(folder / "bin/go")
+    if has_zip:
+        assert (toolchain.acquire(offline, tiny).root / "bin/go").read_text() == TINY["bin/go"]
+        return
+    shutil.rmtree(folder.parents[1] / "cache")
+    with pytest.raises(PipelineError, match="is not the locked toolchain"):
+        toolchain.acquire(offline, tiny)
+
+
 @pytest.mark.parametrize("vouches", [True, False])
 def test_another_hosts_digest_is_locked_only_on_the_checksum_databases_word(project, upstream, vouches):
     mac = serve(upstream, toolchain.Pin(GO, "darwin-arm64", ""), TINY)

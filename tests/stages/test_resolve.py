@@ -57,3 +57,16 @@ def test_an_answer_that_disagrees_with_itself_or_the_query_is_refused(space, ups
 @pytest.mark.parametrize("argument", [MODULE, f"{MODULE}@v7.1", f"{MODULE}@feature/x", "not a module@latest"])
 def test_a_bad_question_is_refused(space, pseudo, argument):
     space.fails(2, "resolve", argument, saying="hint")
+
+
+def test_a_branch_named_like_a_commit_resolves_as_go_resolves_it(space, upstream):
+    need("go")
+    upstream.commit(MODULE, UNTAGGED, names=["20260101"])
+    result = space.ok("resolve", f"{MODULE}@20260101")
+    assert result.out == space.call("go", "list", "-m", f"{MODULE}@20260101").out
+    assert f"is taken for a branch or a tag: its commit is {UNTAGGED}" in result.err
+
+
+def test_a_whole_hash_is_never_taken_for_a_branch(space, upstream):
+    upstream.commit(MODULE, UNTAGGED, names=[TAGGED])
+    space.fails(1, "resolve", f"{MODULE}@{TAGGED}", saying="another commit")

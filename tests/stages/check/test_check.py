@@ -1,5 +1,8 @@
+import pytest
+
 from pipeline.kubernetes import config
 from pipeline.stages.check.cluster import service_accounts
+from tests.support.needs import need
 
 PLUGIN = """package demo
 
@@ -12,6 +15,24 @@ func New(config string) (string, error) {
 		}
 	}
 	return "", errors.Join()
+}
+"""
+LOCALHOST_TEST = """package main
+
+import (
+	"net"
+	"testing"
+)
+
+func TestLocalhost(t *testing.T) {
+	server, err := net.Listen("tcp", "localhost:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, port, _ := net.SplitHostPort(server.Addr().String())
+	if _, err := net.Dial("tcp", "localhost:"+port); err != nil {
+		t.Fatal(err)
+	}
 }
 """
 
@@ -76,3 +97,13 @@ def test_the_scheduler_runs_as_the_account_of_the_workload_that_names_it():
     assert service_accounts(workloads, "kube-scheduler") == [("ns", "ours")]
     assert service_accounts([{"kind": "ServiceAccount", "metadata": {"name": "a"}}], "x") == [("default", "a")]
     assert service_accounts([], "kube-scheduler") == []
+
+
+@pytest.mark.parametrize("sandbox", ["bwrap", "host", pytest.param("docker", marks=pytest.mark.real)])
+def test_a_go_test_can_reach_its_own_server_on_localhost(request, app, sandbox):
+    need(*["bwrap"] * (sandbox == "bwrap"))
+    app = app.at(DOCKER_HOST=request.getfixturevalue("engine").url) if sandbox == "docker" else app
+    app.write("main_test.go", LOCALHOST_TEST)
+    app.prepend("schedforge.toml", 'tests = ["."]\n')
+    app.ok("lock")
+    assert "go test ." in app.ok("check", "--sandbox", sandbox).lines("ok")
