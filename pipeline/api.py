@@ -35,7 +35,7 @@ __all__ = [
     "Change", "Event", "Finding", "InputError", "MachineError", "PipelineError", "Progress", "Verdict",
     "VerificationError", "VersionChange",
     "audit", "build", "cache", "check", "counted", "diff", "doctor", "human_size", "init", "lock", "outdated",
-    "publish", "redact", "release", "resolve", "results", "scan", "vendor", "verify",
+    "publish", "redact", "release", "reproduce", "resolve", "results", "scan", "vendor", "verify",
 ]  # fmt: skip
 
 Environ = Mapping[str, str]
@@ -285,6 +285,43 @@ def verify(
         subject, root = stage.locate(arguments.optional_path(path), arguments.optional_path(project))
         verdicts = _announced(stage.verify(subject, root, request, context), context)
     return results.VerifyResult(path=subject, verdicts=verdicts)
+
+
+@arguments.none_empty
+def reproduce(
+    subject: StrPath,
+    *,
+    sha256: str | None = None,
+    commit: str | None = None,
+    date: str | None = None,
+    platform: str | None = None,
+    empty_cache: bool = False,
+    output: StrPath | None = None,
+    sandbox: str = "auto",
+    progress: Progress | None = None,
+    environ: Environ | None = None,
+) -> results.ReproduceResult:
+    """Builds a binary that Kubernetes published again, and compares. `subject` is that file, or PROGRAM@VERSION.
+
+    A file says for itself what `commit`, `date` and `platform` are. `output` keeps what was built.
+    """
+    from pipeline.stages import reproduce as stage
+    from pipeline.stages.reproduce import subject as subjects
+
+    request = stage.Request(arguments.sandbox(sandbox), empty_cache, arguments.output_folder(output))
+    name = os.fspath(subject)
+    with _running(progress, environ) as context, context.cache.held():
+        if subjects.is_file(name):
+            arguments.name_unused(context, "with a file", commit=commit, date=date, platform=platform)
+            wanted = subjects.of_file(Path(name), sha256)
+        else:
+            wanted = subjects.of_name(name, platform and arguments.platforms(platform)[0], commit, date, sha256)
+        reproduced = stage.reproduce(wanted, request, context)
+    return results.ReproduceResult(
+        verdicts=_announced(reproduced.verdicts, context),
+        other_changes=reproduced.changes,
+        rebuild=results.Rebuild(*reproduced.rebuild) if reproduced.rebuild else None,
+    )
 
 
 @arguments.none_empty

@@ -74,6 +74,28 @@ class VerifyResult(Report, frozen=True, kw_only=True):
     path: Path  # what was judged
 
 
+class Rebuild(Struct, frozen=True):
+    """What `reproduce` built, and what that rests on."""
+
+    program: str
+    version: str
+    platform: str
+    commit: str
+    date: datetime
+    sha256: str
+    module_h1: str  # of k8s.io/kubernetes
+    go: str
+    toolchain_h1: str
+    sandbox: str
+    cache_was_empty: bool
+
+
+class ReproduceResult(Differences, frozen=True, kw_only=True):
+    """Its changes are those from the file to the rebuild."""
+
+    rebuild: Rebuild | None  # None if a claim was found false, and nothing was built
+
+
 class ResolvedVersion(Struct, frozen=True):
     module: str
     query: str

@@ -34,12 +34,17 @@ def compare(first: Path, second: Path) -> list[Change]:
 
 def describe(changes: list[Change]) -> str:
     """For a rebuild that differs."""
-    lines = [f"{change.cause} {change.name}: {change.old or 'none'} -> {change.new or 'none'}" for change in changes]
+    lines = as_lines(changes)
     if all(change.cause in ("function", "section", "bytes") for change in changes):
         lines.insert(0, "both claim the same inputs: suspect a poisoned build cache, or a binary edited afterwards")
+    return "\n".join(lines)
+
+
+def as_lines(changes: list[Change]) -> list[str]:
+    lines = [f"{change.cause} {change.name}: {change.old or 'none'} -> {change.new or 'none'}" for change in changes]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
-    return "\n".join(lines)
+    return lines
 
 
 def _facts(path: Path) -> dict[str, dict[str, str]]:

@@ -14,6 +14,7 @@ VERBS = {
     "release": "write the signed set in release/",
     "publish": "push a release's images",
     "verify": "judge dist/, a release or a checksum file",
+    "reproduce": "rebuild a binary that Kubernetes published, and compare",
     "resolve": "turn MODULE@QUERY into a version",
     "outdated": "show what could move",
     "diff": "explain how two locks, binaries or releases differ",
@@ -28,8 +29,8 @@ _HELP = f"""{_USAGE}
 
 One short recipe in; a kube-scheduler that anyone can rebuild byte for byte out.
 
-{"".join(f"  {verb:<10}{summary}{os.linesep}" for verb, summary in VERBS.items())}
-  -C DIR    run as if started in DIR
+{"".join(f"  {verb:<11}{summary}{os.linesep}" for verb, summary in VERBS.items())}
+  -C DIR     run as if started in DIR
 
 `schedforge VERB --help` shows a verb's options.
 Exit codes: 0 all holds, 1 a check found a fault, 2 the input is wrong, 3 the environment failed."""

@@ -11,6 +11,7 @@ PROXY_INFO_BYTES = 1 * MIB
 MODULE_ZIP_BYTES = 500 * MIB  # Go's own limit, both packed and unpacked
 ARCHIVE_BYTES = 4 * GIB
 ARCHIVE_ENTRIES = 200_000
+BINARY_BYTES = 500 * MIB  # of one that is to be reproduced
 DATABASE_BYTES = 500 * MIB
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct, structs
 
 from pipeline.core import files, limits
+from pipeline.core.digests import hash_tree, tree_digest
 from pipeline.core.errors import InputError, MachineError
 from pipeline.core.machine import Resources
 from pipeline.core.process import LineHandler, Outcome
@@ -60,6 +61,11 @@ def tuning(resources: Resources) -> dict[str, str]:
     return {"GOFLAGS": f"-p={compilers}", "GOMAXPROCS": str(resources.cpus), "GOGC": "off", "GOMEMLIMIT": str(limit)}
 
 
+class Compiled(NamedTuple):
+    packages: int
+    printed: str
+
+
 class Compiler(NamedTuple):
     sandbox: Sandbox
     toolchain: Toolchain
@@ -87,35 +93,53 @@ class Compiler(NamedTuple):
         linker = ["-s", "-w"] if self.flags.strip else []
         linker += [f"-buildid={build_id}", *stamping]
         linker += [linkflags.SHOW_SYMBOLS] if watched else []
-        arguments = [*self.flags.arguments(), f"-ldflags={' '.join(linker)}", "-o", f"{OUTPUT}/{target.name}", package]
+        helpers = ["unhex"] if linkflags.need_decoding(stamping) else []
+        arguments = [f"-toolexec={name}" for name in helpers]
+        arguments += [*self.flags.arguments(), f"-ldflags={' '.join(linker)}", package]
+        compiled = self.go_build(arguments, platform, target, tick, helpers=helpers)
+        for name in linkflags.not_linked(watched, compiled.printed):
+            on_unused(name)
+        return compiled.packages
+
+    def go_build(
+        self,
+        arguments: Sequence[str],
+        platform: str,
+        target: Path,
+        tick: Callable[[], None] = lambda: None,
+        *,
+        helpers: Collection[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> Compiled:
+        """`arguments` end with the package. `helpers` are our own programs that `go` is to find on its PATH."""
 
         def count(line: str) -> None:
             if _PACKAGE_LINE.fullmatch(line):
                 tick()
 
-        with files.scratch(target.parent) as helpers:
-            if linkflags.need_decoding(stamping):
-                self.build_helper("unhex", helpers)
-                arguments.insert(0, "-toolexec=unhex")
-            argv = [f"{GOROOT}/bin/go", "build", "-v", *arguments]
-            outcome = self.run(argv, platform, env={"PATH": EXTRA}, output=target.parent, extra=helpers, on_line=count)
+        argv = [f"{GOROOT}/bin/go", "build", "-v", "-o", f"{OUTPUT}/{target.name}", *arguments]
+        with files.scratch(target.parent) as programs:
+            for name in helpers:
+                self._build_helper(programs / name)
+            env = {"PATH": EXTRA, **(env or {})}
+            outcome = self.run(argv, platform, env=env, output=target.parent, extra=programs, on_line=count)
         lines = outcome.stderr.splitlines()
         messages = [line for line in lines if not _PACKAGE_LINE.fullmatch(line)]
         if outcome.status:
-            said = [line for line in messages if not (watched and linkflags.is_symbol_line(line))]
-            raise _failure(package, outcome.status, "\n".join(said))
+            said = [line for line in messages if not linkflags.is_symbol_line(line) and not line.startswith("HASH")]
+            raise _failure(arguments[-1], outcome.status, "\n".join(said))
         target.chmod(0o755)
-        for name in linkflags.not_linked(watched, outcome.stderr):
-            on_unused(name)
-        return len(lines) - len(messages)
+        return Compiled(len(lines) - len(messages), outcome.stderr)
 
-    def build_helper(self, name: str, folder: Path) -> None:
-        """Puts one of our own small programs in `folder`, built to run in the sandbox, which has no shell."""
-        argv = [f"{GOROOT}/bin/go", "build", *self.flags.arguments(), "-o", f"{OUTPUT}/{name}", f"{EXTRA}/{name}.go"]
-        outcome = self.run(argv, self.sandbox.host.replace("-", "/"), output=folder, extra=_HELPERS)
-        if outcome.status:
-            raise _failure(f"our helper {name}", outcome.status, outcome.stderr)
-        (folder / name).chmod(0o755)
+    def _build_helper(self, target: Path) -> None:
+        """A sandbox has no shell, so each helper is a small Go program. It is built in a module of its own."""
+        with files.scratch(target.parent) as module:
+            (module / "go.mod").write_text("module helper\n\ngo 1.21\n")
+            (module / "main.go").write_bytes((_HELPERS / f"{target.name}.go").read_bytes())
+            (module / "vendor").mkdir()
+            (module / "vendor/modules.txt").touch()
+            alone = self._replace(module=module, vendor_digest=tree_digest(hash_tree(module / "vendor")))
+            alone.go_build([*self.flags.arguments(), "helper"], self.sandbox.host.replace("-", "/"), target)
 
     def test(self, patterns: Sequence[str]) -> Outcome:
         """With the build's flags, so that the two share compiled packages. vet would compile them all again."""

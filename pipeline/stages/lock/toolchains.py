@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 from pipeline.core import machine
 from pipeline.core.context import Context
-from pipeline.core.errors import InputError, MachineError, PipelineError
-from pipeline.go import toolchain
-from pipeline.go.settings import network_settings
+from pipeline.core.errors import InputError, MachineError
+from pipeline.go import sumdb, toolchain
 from pipeline.project import lock
 from pipeline.project.lock import HostToolchain, Lock
 from pipeline.project.recipe import HOST, Recipe
@@ -54,20 +53,5 @@ def _for_this_host(version: str, context: Context, *, joins_others: bool) -> Hos
 
 
 def _from_database(version: str, host: str, context: Context) -> HostToolchain:
-    settings = network_settings(context.environ)
-    go = toolchain.any_installed(context)
     hint = f"install Go {version}, or give its digest under [toolchain] in the recipe"
-    if not go:
-        raise MachineError(f"no Go is installed that could fetch the digest of Go {version} for {host}", hint=hint)
-    if settings.get("GOSUMDB") == "off":
-        raise MachineError(f"GOSUMDB is off, so nothing vouches for Go {version} for {host}", hint=hint)
-    context.events.step(f"asking the checksum database about Go {version} for {host}")
-    with context.cache.scratch() as nowhere:
-        try:
-            # Go lets GONOSUMDB exempt even the toolchain when the proxy is a folder.
-            wanted = toolchain.Pin(version, host, "").module_version
-            download = go.download(nowhere, toolchain.MODULE, wanted, env={"GONOSUMDB": "none"})
-        except PipelineError as error:
-            error.hint = hint
-            raise
-    return HostToolchain(download.h1, "checksum database")
+    return HostToolchain(sumdb.toolchain_pin(version, host, context, hint).h1, "checksum database")

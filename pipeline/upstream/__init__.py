@@ -1,0 +1,1 @@
+"""Kubernetes' own workspace and build, from nothing but the module proxy."""
