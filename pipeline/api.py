@@ -16,7 +16,7 @@ from types import MappingProxyType
 import msgspec
 
 from pipeline import arguments, results
-from pipeline.arguments import SANDBOXES, StrPath
+from pipeline.arguments import CONTROL_PLANES, SANDBOXES, StrPath
 from pipeline.core import environment
 from pipeline.core.context import Cache, Context, Events
 from pipeline.core.errors import InputError, MachineError, PipelineError, VerificationError, explain_os_error
@@ -31,7 +31,7 @@ from pipeline.project.freshness import Locked
 from pipeline.project.recipe import DEFAULT_GO, DEFAULT_KUBERNETES
 
 __all__ = [
-    "DEFAULT_GO", "DEFAULT_KUBERNETES", "PLATFORMS", "SANDBOXES",
+    "CONTROL_PLANES", "DEFAULT_GO", "DEFAULT_KUBERNETES", "PLATFORMS", "SANDBOXES",
     "Change", "Event", "Finding", "InputError", "MachineError", "PipelineError", "Progress", "Verdict",
     "VerificationError", "VersionChange",
     "audit", "build", "cache", "check", "counted", "diff", "doctor", "human_size", "init", "lock", "outdated",
@@ -180,17 +180,30 @@ def check(
     sandbox: str = "auto",
     suffix: str | None = None,
     cluster: bool = False,
+    control_plane: str | None = None,
     progress: Progress | None = None,
     environ: Environ | None = None,
 ) -> results.Report:
-    """Builds what is stale, and runs it. With `cluster`, also on a real API server that is started for the purpose."""
+    """Builds what is stale, and runs it. With `cluster`, also on a real API server that is started for the purpose.
+
+    `control_plane` is "installed" or "built". By default it is the first, where that suits the release.
+    """
     from pipeline.building.compiling import Options
     from pipeline.stages import check as stage
 
     platforms = arguments.platforms(platforms)
     options = Options(arguments.sandbox(sandbox))
+    origin = arguments.control_plane(control_plane)
     with _running(progress, environ) as context, _locked(folder, context) as locked:
-        verdicts = stage.build_and_check(locked, platforms, suffix, context, options, cluster=cluster)
+        on_cluster = None
+        if cluster:
+            from pipeline.stages.check.plane import Request
+            from pipeline.stages.lock import planned
+
+            on_cluster = Request(origin, planned)
+        else:
+            arguments.name_unused(context, "without --cluster", control_plane=origin)
+        verdicts = stage.build_and_check(locked, platforms, suffix, context, options, on_cluster)
         return results.Report(verdicts=_announced(verdicts, context))
 
 

@@ -11,6 +11,7 @@ from pipeline.core.errors import InputError
 from pipeline.go.compiler import PLATFORMS
 from pipeline.sandbox import choice
 
+CONTROL_PLANES = ("built", "installed")
 SANDBOXES = ("auto", *choice.NAMES)
 
 StrPath = str | os.PathLike[str]
@@ -66,6 +67,10 @@ def platforms(names: str | Sequence[str]) -> list[str]:
 
 def sandbox(name: str) -> str:
     return _one_of(name, SANDBOXES, "sandbox")
+
+
+def control_plane(name: str | None) -> str | None:
+    return name and _one_of(name, CONTROL_PLANES, "control plane")
 
 
 def folder(name: StrPath) -> Path:

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from typing import NamedTuple
 import msgspec
 
 from pipeline.core.errors import InputError
-from pipeline.core.report import Finding
 from pipeline.core.text import listed
 from pipeline.go.command import Go
 from pipeline.go.modfile import ModFile
@@ -91,19 +90,23 @@ def refuse_bad_imports(source: Source, needed: Iterable[str]) -> None:
         raise source.bad_imports[package]
 
 
-def judge_cgo(own: OwnModule, source: Source, targets: Iterable[Target]) -> Iterator[Finding]:
-    """With cgo off, Go drops a file that imports "C" and says nothing. One with a constraint may be optional."""
-    if not source.cgo_files:
-        return
+def require_no_cgo(own: OwnModule, source: Source, targets: Iterable[Target]) -> list[str]:
+    """With cgo off, Go drops a file that imports "C" and says nothing. Returns those that may be optional.
+
+    They are the ones with a build constraint.
+    """
     dropped: dict[str, str] = {}
-    for target in targets:
+    for target in targets if source.cgo_files else ():
         for path, package in own.packages(target, cgo=True).items():
             folder = path.removeprefix(own.module.module).lstrip("/")
             dropped |= {posixpath.join(folder, name): path for name in package.cgo_files}
     refuse_cgo({path: name for name, path in dropped.items() if not source.cgo_files.get(name)})
-    if dropped:
-        message = "cgo is off, so these files are left out, which `go build` takes where it finds a C compiler: "
-        yield Finding("not-used", "warning", message + listed(sorted(dropped)))
+    return list(dropped)
+
+
+def left_out_without_cgo(names: Iterable[str]) -> str:
+    message = "cgo is off, so these files are left out, which `go build` takes where it finds a C compiler: "
+    return message + listed(sorted(names))
 
 
 def require_faithful_copy(own: OwnModule, copy: Path, source: Source, vendored: set[str], target: Target) -> None:

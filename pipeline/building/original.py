@@ -1,5 +1,6 @@
 """Holding a build to what `go build` would build in the project's own folder."""
 
+import itertools
 from typing import NamedTuple
 
 from pipeline.artifacts import dist
@@ -10,6 +11,7 @@ from pipeline.core.digests import below
 from pipeline.go import toolchain
 from pipeline.go.command import Go
 from pipeline.go.toolchain import Toolchain
+from pipeline.project import workspace
 from pipeline.project.freshness import Locked
 from pipeline.project.tree import Tree
 
@@ -27,7 +29,11 @@ class Original(NamedTuple):
         def vendored() -> dict[str, str]:
             return below(self.tree.listing, "vendor")
 
-        findings = surroundings.judge(project, lock, self.locked.source.module, vendored, self.context, self._go)
+        module = self.locked.source.module
+        findings = itertools.chain(
+            workspace.judge(project, module, lock.source.vendored, self.context.environ),
+            surroundings.judge(project, lock, module, vendored, self.context, self._go),
+        )
         for finding in surroundings.stop_on_errors(findings):
             if finding.severity == "warning":
                 self.context.events.warn(finding.message)
@@ -47,8 +53,8 @@ class Original(NamedTuple):
         flags = lock.flags_of(program)
         target = golist.Target([lock.program[program].package], flags.target(platform), flags.tags)
         own = golist.OwnModule(self._replace(pinned=compiling_with)._go(), project.source, source.module)
-        for finding in golist.judge_cgo(own, source, [target]):
-            self.context.events.warn(finding.message)
+        if optional := golist.require_no_cgo(own, source, [target]):
+            self.context.events.warn(golist.left_out_without_cgo(optional))
         golist.require_faithful_copy(own, self.tree.folder, source, lock.source.vendored, target)
 
     def _go(self) -> Go:

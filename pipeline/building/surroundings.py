@@ -32,8 +32,7 @@ def judge(
     context: Context,
     go: Callable[[], Go],
 ) -> Iterator[Finding]:
-    """`vendored` lists our vendor tree. It and `go` are called only for a project that has a vendor/ of its own."""
-    yield from workspace.judge(project, module, lock.source.vendored, context.environ)
+    """All but a go.work. `vendored` lists our vendor tree; it and `go` are called only if the project has its own."""
     yield from _own_vendor(project, vendored, context, go)
     yield from _settings(lock, build_settings(context.environ))
     yield from _profiles(project, lock)
@@ -57,7 +56,7 @@ def judge_offline(locked: Locked, vendored: Listing | None, environ: Mapping[str
     unpatched = {path for path in alike if not lock.patches_of(path)}
     edited = [name for name in ownvendor.departures(vendor, vendored) if modpath.owner(name, lock.module) in unpatched]
     if edited:
-        yield ownvendor.refusal(edited)
+        yield ownvendor.refusal(vendor, edited)
 
 
 def _origin(path: str, module: Module) -> str:
@@ -85,7 +84,7 @@ def _own_vendor(
     with context.cache.scratch() as nowhere:
         edited = ownvendor.edited(vendor, differing, go(), nowhere)
     if edited:
-        yield ownvendor.refusal(edited)
+        yield ownvendor.refusal(vendor, edited)
 
 
 def _settings(lock: Lock, settings: Mapping[str, str]) -> Iterator[Finding]:

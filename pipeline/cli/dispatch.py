@@ -64,7 +64,7 @@ def _overridden(words: list[str], arguments: argparse.Namespace) -> list[str]:
     """The options that take one value, and were given several."""
     given = Counter(word.partition("=")[0] for word in words if word.startswith("--"))
     repeated = [option for option, count in given.items() if count > 1]
-    values = {option: getattr(arguments, option.removeprefix("--"), None) for option in repeated}
+    values = {option: getattr(arguments, option.removeprefix("--").replace("-", "_"), None) for option in repeated}
     return [option for option, value in values.items() if isinstance(value, str | Path | float)]
 
 

@@ -17,7 +17,7 @@ class GoFile(NamedTuple):
     imports: tuple[str, ...]
     embeds: tuple[str, ...]
     constrained: bool  # by a //go:build line
-    mentions_ignore: bool = False  # in that line
+    tags: frozenset[str] = frozenset()  # that the line names
 
 
 def parse(data: bytes) -> GoFile | None:
@@ -42,7 +42,7 @@ def parse(data: bytes) -> GoFile | None:
     directives = " ".join(_EMBED.findall(text)) if "embed" in imports else ""
     embeds = tuple(map(_unquoted, re.findall(r'"(?:\\.|[^"\\])*"|`[^`]*`|\S+', directives)))
     constraints = " ".join(_CONSTRAINT.findall(header))
-    return GoFile(package, tuple(imports), embeds, bool(constraints), "ignore" in re.findall(r"[\w.]+", constraints))
+    return GoFile(package, tuple(imports), embeds, bool(constraints), frozenset(re.findall(r"[\w.]+", constraints)))
 
 
 def _unquoted(word: str) -> str:

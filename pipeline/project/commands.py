@@ -26,6 +26,11 @@ class Command(NamedTuple):
         """It runs upstream's command; or it is named as a scheduler, and builds its own command from the parts."""
         return _APP in self.imports or (self._is_named_so and self._uses_the_parts)
 
+    def is_rivalled_by(self, other: "Command") -> bool:
+        """A documentation generator or a benchmark imports what a scheduler does."""
+        is_plain = _APP in self.imports and self._is_named_so
+        return not is_plain and other is not self and other._is_named_so
+
     @property
     def may_be_scheduler(self) -> bool:
         """As one does that reaches upstream's command through another module."""
@@ -43,8 +48,8 @@ class Command(NamedTuple):
 
 def in_module(root: Path, module: ModFile) -> list[Command]:
     found = []
-    for package in sorted(Source(root, module).add_tests(["./..."]).commands):
-        source = Source(root, module).add([package])
+    for package in sorted(Source(root, module, is_built=False).add_tests(["./..."]).commands):
+        source = Source(root, module, is_built=False).add([package])
         found.append(Command(package, source, {*source.imports, *_imports_of_folders(root, module, source)}))
     return found
 

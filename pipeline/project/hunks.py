@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 ALREADY_THERE = "already has"
+UNCERTAIN = "has changed so that"
 
 _HEADING = re.compile(rb"[A-Za-z_$]")  # how diff and git find the function that a hunk is in
 
@@ -57,7 +58,9 @@ def doubt(content: bytes, hunks: Sequence[Hunk]) -> str:
         if _is_applied_already(lines, hunk, place):
             return f"{ALREADY_THERE} {_name(hunk)}"
         if _is_misplaced(lines, hunk, place):
-            return f"has changed so that the place of {_name(hunk)} is not certain"
+            return f"{UNCERTAIN} the place of {_name(hunk)} is not certain"
+        if _results_elsewhere(lines, hunk, place):
+            return f"{UNCERTAIN} it is not certain whether {_name(hunk)} is already in this release"
     return ""
 
 
@@ -65,11 +68,18 @@ def _is_applied_already(lines: Sequence[bytes], hunk: Hunk, place: int) -> bool:
     results = _matches(lines, hunk.new) if hunk.new else []
     if len(hunk.new) > len(hunk.old) and any(result <= place <= result + _growth(hunk) for result in results):
         return True
-    elsewhere = [result for result in results if not place <= result < place + len(hunk.old)]
-    meant = _under_heading(lines, hunk, [place, *elsewhere])
+    meant = _under_heading(lines, hunk, [place, *results])
     if meant and place not in meant:
         return True
-    return place != hunk.start and bool(elsewhere) and meant != [place]
+    return any(abs(result - hunk.start) <= abs(place - hunk.start) for result in _results_elsewhere(lines, hunk, place))
+
+
+def _results_elsewhere(lines: Sequence[bytes], hunk: Hunk, place: int) -> list[int]:
+    """Where the file already reads as a hunk that has moved would make it, unless its heading rules those out."""
+    if place == hunk.start or not hunk.new:
+        return []
+    elsewhere = [result for result in _matches(lines, hunk.new) if not place <= result < place + len(hunk.old)]
+    return [] if _under_heading(lines, hunk, [place, *elsewhere]) == [place] else elsewhere
 
 
 def _is_misplaced(lines: Sequence[bytes], hunk: Hunk, place: int) -> bool:

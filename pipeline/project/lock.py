@@ -200,11 +200,13 @@ class Lock(_Table, frozen=True, kw_only=True):
         """The recipe's `variables`, filled in."""
         facts = {"version": self.version_of(program), "date": self.date}
         facts |= {"kubernetes": self.kubernetes.version} if self.kubernetes else {}
+
+        def fill(field: re.Match[str]) -> str:
+            escape, word = field.groups()
+            return facts[word] if word in facts and not escape else f"{{{word}}}"
+
         templates = self.program[program].variables
-        return {
-            name: re.sub(recipe.PLACEHOLDER, lambda field: facts.get(field[1], field[0]), template)
-            for name, template in templates.items()
-        }
+        return {name: re.sub(recipe.PLACEHOLDER, fill, template) for name, template in templates.items()}
 
     @property
     def date(self) -> str:

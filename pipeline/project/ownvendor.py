@@ -9,7 +9,7 @@ from pipeline.core import ownership
 from pipeline.core.digests import Listing, hash_tree, sha256
 from pipeline.core.report import Finding
 from pipeline.core.text import listed
-from pipeline.go import gofile, includes, modpath, modulestxt, workfile
+from pipeline.go import embeds, gofile, includes, modpath, modulestxt, workfile
 from pipeline.go.command import Go
 from pipeline.go.settings import build_settings
 from pipeline.project.source import COMPILED
@@ -20,6 +20,7 @@ class OwnVendor(NamedTuple):
     listing: Listing
     packages: set[str]
     origins: dict[str, str]  # for each module, the MODULE@VERSION or the folder that it was vendored from
+    command: str  # that makes it again
 
 
 def find(source: Path, environ: Mapping[str, str], memo: Path | None = None) -> OwnVendor | None:
@@ -32,7 +33,8 @@ def find(source: Path, environ: Mapping[str, str], memo: Path | None = None) -> 
         return None
     index = (folder / "modules.txt").read_text(errors="replace")
     packages = {package for of_module in modulestxt.packages(index).values() for package in of_module}
-    return OwnVendor(folder, hash_tree(folder.resolve(), memo=memo), packages, modulestxt.origins(index))
+    command = "go work vendor" if index.startswith("## workspace") else "go mod vendor"
+    return OwnVendor(folder, hash_tree(folder.resolve(), memo=memo), packages, modulestxt.origins(index), command)
 
 
 def departures(vendor: OwnVendor, ours: Listing) -> list[str]:
@@ -46,15 +48,26 @@ def departures(vendor: OwnVendor, ours: Listing) -> list[str]:
             return False
         if dirname(name) in our_packages and file.endswith(COMPILED):
             return not file.endswith("_test.go") and not gofile.is_hidden(file)
-        if modulestxt.is_notice(file) or ownership.is_litter(name):
+        if ownership.is_litter(name):
+            return False
+        if _is_embedded(vendor, name, our_packages):
+            return True
+        if modulestxt.is_notice(file):
             return False
         # Git's ignore rules often drop other files of vendor/, and tools add some.
-        return (name in ours and name in vendor.listing) or (
-            name in vendor.listing and dirname(name) in our_data_folders
-        )
+        return name in vendor.listing and (name in ours or dirname(name) in our_data_folders)
 
     names = [name for name in ours.keys() | vendor.listing.keys() if ours.get(name) != vendor.listing.get(name)]
     return sorted(name for name in names if is_input(name) and not _is_same(vendor.folder / name, ours.get(name)))
+
+
+def _is_embedded(vendor: OwnVendor, name: str, packages: Collection[str]) -> bool:
+    for package in (str(folder) for folder in Path(name).parents if str(folder) in packages):
+        parsed = (gofile.parse(path.read_bytes()) for path in (vendor.folder / package).glob("*.go"))
+        patterns = [pattern for file in parsed if file for pattern in file.embeds]
+        if embeds.covers(patterns, name.removeprefix(f"{package}/")):
+            return True
+    return False
 
 
 def edited(vendor: OwnVendor, names: Iterable[str], go: Go, nowhere: Path) -> list[str]:
@@ -70,11 +83,17 @@ def edited(vendor: OwnVendor, names: Iterable[str], go: Go, nowhere: Path) -> li
     return found
 
 
-def refusal(names: Collection[str]) -> Finding:
-    make = "go mod vendor && git diff -R --relative -- vendor > vendor.patch && git checkout -- vendor"
+def refusal(vendor: OwnVendor, names: Collection[str]) -> Finding:
+    steps = (
+        vendor.command,
+        "git add vendor",
+        "git diff --cached -R --relative -- vendor > vendor.patch",
+        "git restore --source=HEAD --staged --worktree vendor",
+    )
     message = (
         f"vendor/ is not used, and `go build` would use its edits to {listed(names)}. To carry them over, commit them, "
-        f'run `{make}`, and add a [[patch]] with file = "vendor.patch"; to drop them, run `go mod vendor`'
+        f'run `{" && ".join(steps)}`, and add a [[patch]] with file = "vendor.patch"; '
+        f"to drop them, run `{vendor.command}`"
     )
     return Finding("own-vendor", "error", message)
 

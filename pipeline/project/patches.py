@@ -20,7 +20,7 @@ from pipeline.project.patchuse import Use
 from pipeline.project.unidiff import FileDiff
 from pipeline.project.vendortree import VendorTree
 
-_OTHER_STRIPS = (0, 2)  # `diff -u pkg/x.go.orig pkg/x.go`, and `git diff --no-index old new`
+_OTHER_STRIPS = (0, 1, 2)  # two, for `git diff --no-index old new`
 
 
 class Applied(NamedTuple):
@@ -66,7 +66,8 @@ def readings(project: Project, file: str, module: str) -> Iterator[list[FileDiff
     def reading(strip: int | None) -> list[FileDiff]:
         diffs = unidiff.parse(data, file, strip)
         for diff in diffs:
-            diff.old, diff.new = (path and vendor_path(module, path) for path in (diff.old, diff.new))
+            names = (diff.old, diff.new, diff.other_name)
+            diff.old, diff.new, diff.other_name = (path and vendor_path(module, path) for path in names)
         return diffs
 
     yield reading(None)
@@ -113,6 +114,9 @@ def apply_all(
 def _meant(choices: list[list[FileDiff]], files: Overlay) -> list[FileDiff]:
     """The first reading under which a file that the patch changes exists."""
     for diffs in choices:
+        for diff in diffs:
+            if diff.old and diff.other_name and files.read(diff.old) is None and files.read(diff.other_name):
+                diff.old = diff.new = diff.other_name
         if any(diff.old and files.read(diff.old) is not None for diff in diffs):
             return diffs
     return choices[0]
@@ -127,21 +131,26 @@ def _refuse_misfits(attempt: _Attempt, use: Use) -> None:
         is_lost = diff in gone and use.may_have_moved(diff)
         if is_taken_up or is_lost or any(map(use.matters, diff.paths)):
             relevant.append(diff)
-    for diff, why, _ in attempt.misfits:
-        if diff not in relevant:
+    for misfit in attempt.misfits:
+        if misfit.diff not in relevant:
             continue
-        if _can_be_undone(relevant, attempt.before):
+        if not misfit.why.startswith(hunks.UNCERTAIN) and _can_be_undone(relevant, attempt.before):
             raise InputError(f"{attempt.file} is already in this release", hint="remove its [[patch]] from the recipe")
-        fault = f"{diff.old or diff.path} {why}"
-        if why.startswith(hunks.ALREADY_THERE):
-            reason = f"part of {attempt.file} is already in this release: {fault}"
-            raise InputError(reason, hint="rebase the patch on the locked version, which drops that part")
-        if diff.is_binary or diff.is_link or diff.is_unshown:
-            raise InputError(f"{attempt.file} cannot be applied: {fault}", hint="take that file out of the patch")
-        raise InputError(
-            f"{attempt.file} no longer applies: {fault}",
-            hint="rebase the patch on the locked version, or check that its paths start at the root of its `module`",
-        )
+        raise _refusal(attempt.file, misfit)
+
+
+def _refusal(patch: str, misfit: Misfit) -> InputError:
+    diff, why, _ = misfit
+    fault = f"{diff.old or diff.path} {why}"
+    if why.startswith(hunks.ALREADY_THERE):
+        reason = f"part of {patch} is already in this release: {fault}"
+        return InputError(reason, hint="rebase the patch on the locked version, which drops that part")
+    if diff.is_binary or diff.is_link or diff.is_unshown:
+        return InputError(f"{patch} cannot be applied: {fault}", hint="take that file out of the patch")
+    hint = "rebase the patch on the locked version"
+    if why == GONE:
+        hint += "; check that its paths start at the root of its `module`; and take out any file of a nested module"
+    return InputError(f"{patch} no longer applies: {fault}", hint=hint)
 
 
 def _can_be_undone(last_first: list[FileDiff], files: Overlay) -> bool:

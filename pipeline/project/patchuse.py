@@ -2,9 +2,9 @@
 
 import functools
 from pathlib import Path
-from posixpath import dirname
+from posixpath import basename, dirname
 
-from pipeline.go import embeds, gofile, includes, modpath
+from pipeline.go import embeds, gofile, includes, modpath, modulestxt
 from pipeline.project import hunks
 from pipeline.project.overlay import Overlay
 from pipeline.project.source import COMPILED
@@ -30,9 +30,11 @@ class Use:
             self.packages |= imported
 
     def matters(self, path: str) -> bool:
-        """Whether a change to this file must land: it is vendored now, or it would be compiled or embedded."""
-        if self._tree.holds(path) or self._is_data(path):
+        """Whether a change to this file must land: it would be compiled or embedded, or go into the notices."""
+        if self._is_data(path):
             return True
+        if self._tree.holds(path):
+            return path.endswith(COMPILED) or modulestxt.is_notice(basename(path))
         is_code = self._is_vendorable_go(path) if path.endswith(".go") else path.endswith(COMPILED)
         return is_code and self._is_in_built_package(path)
 
@@ -49,7 +51,8 @@ class Use:
 
     def kept(self) -> set[str]:
         """The files to write: changed ones, and published ones that changed code now embeds."""
-        kept = {path for path in self._files.changes if self.matters(path) or self._is_beside_code(path)}
+        reasons = (self._tree.holds, self.matters, self._is_beside_code)
+        kept = {path for path in self._files.changes if any(reason(path) for reason in reasons)}
         for path, file in self._changed_go.items():
             package, folder = dirname(path), self._tree.published(dirname(path))
             if folder and package in self.packages:
@@ -80,7 +83,7 @@ class Use:
         if not was_left_out:
             return True
         file = self._parse(path)
-        return file is not None and not file.mentions_ignore
+        return file is not None and "ignore" not in file.tags
 
     def _is_data(self, path: str) -> bool:
         """Whether a package embeds or includes it."""

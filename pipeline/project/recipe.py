@@ -28,7 +28,7 @@ REPOSITORY = rf"[A-Za-z0-9.-]+(:[0-9]+)?(/{PROGRAM_NAME})*"
 BUILD_TAG = r"(?!ignore\Z)[A-Za-z0-9_][A-Za-z0-9_.]*"
 VERSION_TAG = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}"
 VARIABLE = r"[A-Za-z0-9_][A-Za-z0-9_.~+/-]*\.[^\W\d]\w*"
-PLACEHOLDER = r"\{([A-Za-z_]\w*)\}"
+PLACEHOLDER = r"(\\?)\{([A-Za-z_]\w*)\}"  # a backslash before it keeps it as text
 _TYPE_NAMES = {"str": "text in quotes", "int": "a number", "float": "a number", "array": "a list", "object": "a table"}
 
 

@@ -148,8 +148,10 @@ def _program_values(path: KeyPath, program: Program, recipe: Recipe) -> Iterator
         place = (*path, "variables")
         yield _like(place, name, VARIABLE, 'name it as -X does: "main.version", or "example.com/app/build.Version"')
         yield _like(place, value, r"[^\x00-\x08\x0b-\x1f]*", "take out the control character")
-        is_known = set(re.findall(PLACEHOLDER, value)) <= set(known)
-        yield _Value(place, value, is_known, f"in braces, this recipe can have {', '.join(known)}")
+        is_known = all(escape or word in known for escape, word in re.findall(PLACEHOLDER, value))
+        yield _Value(
+            place, value, is_known, f"in braces, this recipe can have {', '.join(known)}; '\\{{word}}' is text"
+        )
     if program.image:
         yield from _image_values((*path, "image"), recipe.image_of(program.name))
 

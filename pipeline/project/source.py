@@ -23,8 +23,14 @@ _RECIPE = "the recipe"
 class Source:
     """The packages reached so far from those added. Names are relative to the module's root."""
 
-    def __init__(self, root: Path, module: ModFile, generated: Mapping[str, bytes] | None = None) -> None:
-        """`generated` stands in for files that are not written yet."""
+    def __init__(
+        self, root: Path, module: ModFile, generated: Mapping[str, bytes] | None = None, *, is_built: bool = True
+    ) -> None:
+        """`generated` stands in for files that are not written yet.
+
+        Unless it `is_built`, it is only read for its imports, and no link in it is refused.
+        """
+        self._is_built = is_built
         self.module = module
         self._root = root
         self._real_root = root.resolve()
@@ -39,6 +45,7 @@ class Source:
         self.commands: set[str] = set()  # the main packages
         self.cgo: dict[str, str] = {}  # each package that surely cannot do without cgo, and the file that says so
         self.cgo_files: dict[str, bool] = {}  # each file that imports "C", and whether it has a build constraint
+        self.tags: dict[str, str] = {}  # each build tag that a constraint names, and a file that has it
         self.bad_imports: dict[str, InputError] = {}  # a fault only if Go builds a file that has the import
         self.include_stamps: dict[str, bytes] = {}  # files for the copy that is compiled
 
@@ -81,7 +88,7 @@ class Source:
 
     def _checked(self, name: str) -> Path:
         path = self._root / name
-        if not Path(os.path.realpath(path)).is_relative_to(self._real_root):
+        if self._is_built and not Path(os.path.realpath(path)).is_relative_to(self._real_root):
             raise InputError(f"{name} is a link that leaves `source`", hint="put the file itself there")
         if not path.exists():
             raise InputError(f"{name} is a link to nothing", hint="remove it")
@@ -141,7 +148,8 @@ class Source:
             is_left_out = gofile.is_hidden(file) or file == includes.STAMP or (file.endswith("_test.go") and not tests)
             return file.endswith(COMPILED) and not is_left_out
 
-        return sorted(name for name in self._names_in(folder) if is_code(name.rpartition("/")[2]))
+        names = sorted(name for name in self._names_in(folder) if is_code(name.rpartition("/")[2]))
+        return [name for name in names if self._is_built or name in self._generated or (self._root / name).exists()]
 
     def _included_file(self, name: str) -> bytes | None:
         is_ours = not name.startswith("vendor/") and (self._root / name).is_file()
@@ -157,7 +165,10 @@ class Source:
         self.bad_imports.setdefault(package, error)
 
     def _note(self, package: str, name: str, parsed: gofile.GoFile) -> None:
-        if parsed.package == "main" and not name.endswith("_test.go"):
+        self.tags |= dict.fromkeys(parsed.tags, name)
+        # A tools.go is a main package only to import others.
+        is_tools_file = parsed.constrained and b"func main(" not in self.content(name)
+        if parsed.package == "main" and not name.endswith("_test.go") and not is_tools_file:
             self.commands.add(package)
         if "C" in parsed.imports:
             self.cgo_files[name] = parsed.constrained

@@ -43,6 +43,7 @@ class FileDiff(Struct):
     is_unshown: bool = False  # `diff` says that the file differs, and not how
     blob: str = ""  # the start of git's id for the old file
     commit: int = 0  # its place in a series
+    other_name: str | None = None  # `diff` names two files, and the one that exists is meant
 
     @property
     def path(self) -> str:
@@ -143,6 +144,7 @@ class _Reader:
             )
         if moved_from and moved_to:
             # These two lines have no prefix.
+            diff.other_name = None
             diff.old, diff.new = (_path(name, max(0, self._strip - 1)) for name in (moved_from, moved_to))
         if not diff.path:
             raise ValueError("this header names no file")
@@ -155,18 +157,23 @@ class _Reader:
 
     def _plain_diff(self, line: bytes) -> FileDiff:
         before, after = line.removeprefix(b"--- "), self._take().removeprefix(b"+++ ")
-        old, new = _path(before, self._strip), _path(after, self._strip)
+        new = _path(after, self._strip)
+        # The original may have been anywhere, such as in Go's module cache.
+        is_from_outside = new and before.startswith((b"/", b"../")) and not before.startswith(b"/dev/null")
+        old = new if is_from_outside else _path(before, self._strip)
+        other_name = None
         hunks = self._hunks()
         if not hunks or not (old or new):
             raise ValueError("a file's header is followed by no hunk")
-        if old and new:
+        if old and new and old != new:
             # `diff -u x.orig x` and `diff -u x x.new` rename nothing.
-            old = new = old if new.startswith(old) else new
+            meant, other_name = (old, new) if new.startswith(old) else (new, old)
+            old = new = meant
         if _is_dated_as_absent(before) and not any(hunk.old for hunk in hunks):
             old = None
         elif _is_dated_as_absent(after) and not any(hunk.new for hunk in hunks):
             new = None
-        return FileDiff(old, new, hunks)
+        return FileDiff(old, new, hunks, other_name=other_name)
 
     def _hunks(self) -> list[Hunk]:
         hunks = []
@@ -217,7 +224,8 @@ def _has_prefixes(lines: Sequence[bytes]) -> bool:
     text = b"\n".join(lines)
     headers = re.findall(rb"(?m)^diff --git (.+)(?:\n(?:\w+ mode|similarity).*)*(?:\n(?:rename|copy) from (.+))?", text)
     if not headers:
-        return True
+        # `diff -u pkg/x.go.orig pkg/x.go` has the same first folder on both sides.
+        return not re.search(rb"(?m)^--- ([^/\s]+/).*\n\+\+\+ \1", text)
     return not all(names.startswith(moved + b" ") if moved else _is_doubled(names) for names, moved in headers)
 
 

@@ -43,11 +43,12 @@ class VendorTree:
 
     def write(self, files: Overlay, kept: Collection[str], reached: Collection[str]) -> list[str]:
         """Returns the packages among `reached` that are still missing."""
-        for path in kept:
-            content = files.read(path)
-            if content is None:
-                (self.folder / path).unlink(missing_ok=True)
-            else:
+        contents = {path: files.read(path) for path in kept}
+        # All go before any comes, since a file may give its name to a folder.
+        for path in filter(self.holds, contents):
+            (self.folder / path).unlink()
+        for path, content in contents.items():
+            if content is not None:
                 self._put(path, content)
         go_files = [path for path in kept if path.endswith(".go") and self.holds(path)]
         new = {dirname(path) for path in go_files}.intersection(reached) - self.packages

@@ -1,5 +1,6 @@
 """Whether a go.work makes `go build` build other code than go.mod alone does. A build here never uses one."""
 
+import json
 import os
 import shlex
 from collections.abc import Iterator, Mapping
@@ -9,10 +10,12 @@ from typing import NamedTuple
 from pipeline.core.errors import InputError
 from pipeline.core.report import Finding
 from pipeline.core.text import listed
-from pipeline.go import modfile, modpath, versions, workfile
+from pipeline.go import modfile, modpath, toolchain, versions, workfile
+from pipeline.go.command import Go
 from pipeline.go.modfile import ModFile, Replacement
 from pipeline.go.workfile import WorkFile
 from pipeline.project.layout import Project
+from pipeline.project.source import Source
 
 
 class Effect(NamedTuple):
@@ -20,18 +23,31 @@ class Effect(NamedTuple):
     edit: str  # the option of `go mod edit` that gives go.mod the same effect
 
 
-def judge(project: Project, module: ModFile, imports: set[str], environ: Mapping[str, str]) -> Iterator[Finding]:
-    """The project's own go.work is an error if it has an effect. One above the project is someone's own affair."""
+def judge(
+    project: Project, module: ModFile, imports: set[str], environ: Mapping[str, str], go: Go | None = None
+) -> Iterator[Finding]:
+    """The project's own go.work is an error if it has an effect. One above the project is someone's own affair.
+
+    Only with `go` is it seen what the dependencies of the workspace's other modules raise.
+    """
     path = workfile.find(project.source, environ)
     if not path:
         return
+    source = project.source.resolve()
     is_own = path.resolve().is_relative_to(project.root.resolve())
     name = os.path.relpath(path, project.root)
     try:
-        effects = list(dict.fromkeys(_effects(workfile.read(path), project.source.resolve(), module, imports)))
+        work = workfile.read(path)
+        effects = list(dict.fromkeys(_effects(work, source, module, imports))) if source in work.uses else []
+        if go and source in work.uses and not effects:
+            effects = list(_raised_by_dependencies(work, module, go))
     except InputError as error:
         yield Finding("not-used", "warning", f"{name} is not used, and Go cannot read it: {error.reason}")
         return
+    hidden = [key for key in module.godebug.keys() - work.settings.godebug.keys() if key != "default"]
+    if hidden and source in work.uses:
+        message = f"go.mod's `godebug` for {listed(sorted(hidden))} is used, which {name} hides from `go build`"
+        yield Finding("go-work", "warning", message)
     if not effects:
         yield Finding("not-used", "note", f"{name} is not used; it selects no other code than go.mod does")
         return
@@ -43,13 +59,38 @@ def judge(project: Project, module: ModFile, imports: set[str], environ: Mapping
     yield Finding("go-work", "error" if is_own else "warning", message)
 
 
-def _effects(work: WorkFile, source: Path, module: ModFile, imports: set[str]) -> Iterator[Effect]:
-    if source not in work.uses:
+def _raised_by_dependencies(work: WorkFile, module: ModFile, go: Go) -> Iterator[Effect]:
+    """Go is asked about a copy of go.work, since it writes a go.work.sum beside the one that it reads."""
+    required = {path: version for path, version in module.required().items() if not module.replacement(path, version)}
+    if len(work.uses) == 1 or not required:
         return
+    with go.cache.scratch() as scratch:
+        uses = "".join(f"use {json.dumps(str(folder))}\n" for folder in work.uses)
+        (scratch / "go.work").write_text(f"go {toolchain.installed_version(go.root)}\n{uses}")
+        selected = go.json(scratch, "list", "-m", "-e", "-json", *required, env={"GOWORK": str(scratch / "go.work")})
+    for path, version in ((entry["Path"], entry.get("Version")) for entry in selected):
+        if version and versions.is_newer(version, required[path]):
+            yield Effect(f"raises {path} to {version}", f"-require={path}@{version}")
+
+
+def _imported_modules(imports: set[str], others: Mapping[Path, ModFile]) -> set[str]:
+    """The workspace's other modules that these packages are in, or lead to."""
+    sources = {other.module: Source(folder, other, is_built=False) for folder, other in others.items()}
+    reached: set[str] = set()
+    pending = set(imports)
+    while pending:
+        package = pending.pop()
+        reached.add(package)
+        if owner := modpath.owner(package, sources):
+            pending |= sources[owner].add([package], "go.work").imports.keys() - reached
+    return {modpath.owner(package, sources) or "" for package in reached}
+
+
+def _effects(work: WorkFile, source: Path, module: ModFile, imports: set[str]) -> Iterator[Effect]:
     others = {folder: modfile.read(folder / "go.mod") for folder in work.uses if folder != source}
     required = module.required()
     local = {other.module: folder for folder, other in others.items()}
-    imported = {modpath.owner(package, {*required, *local}) for package in imports}
+    imported = _imported_modules(imports, others)
 
     # What stands in for each module in the workspace: a used folder, or else go.work's `replace`, or a module's.
     targets = {path: str(folder) for path, folder in local.items() if path in required or path in imported}

@@ -17,11 +17,12 @@ from pipeline.project import freshness, recipe
 from pipeline.project.layout import Project
 from pipeline.sandbox import choice
 from pipeline.sandbox.protocol import UnavailableError
+from pipeline.testcluster import store
 from pipeline.testcluster.controlplane import find_program
 
 _OPTIONAL = {
-    "etcd": "check --cluster",
-    "kube-apiserver": "check --cluster",
+    "etcd": "check --cluster, which can also build its own",
+    "kube-apiserver": "check --cluster, which can also build its own",
     "qemu-aarch64": "check on another platform's binary",
     "cosign": "signing with a KMS key",
 }
@@ -52,6 +53,8 @@ def examine(root: Path, context: Context, *, offline: bool) -> Iterator[Verdict]
             yield Verdict("program", "ok", found)
         else:
             yield Verdict("program", "not checked", f"{name} is not installed; it is for {use}")
+    for folder, record in store.all_whole(context.cache):
+        yield Verdict("cluster", "ok", f"a control plane for {record.kubernetes}, built by Go {record.go}: {folder}")
 
 
 def _failure(check: str, error: PipelineError) -> Verdict:

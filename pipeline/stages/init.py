@@ -215,6 +215,9 @@ def _choose_scheduler(found: dict[str, Command], module: str, request: Request) 
         names = listed(schedulers, len(schedulers))
         raise InputError(f"this module has several schedulers: {names}", hint="choose one with --program")
     candidates = [package for package, command in found.items() if command.may_be_scheduler]
+    if schedulers and any(map(found[schedulers[0]].is_rivalled_by, found.values())):
+        reason = f"any of these may be the scheduler: {listed(candidates, 20)}"
+        raise InputError(reason, hint="choose one with --program")
     if candidates and not schedulers and not request.plugin:
         raise InputError(
             f"no command imports Kubernetes' scheduler itself, but one of these may be one: {listed(candidates, 20)}",

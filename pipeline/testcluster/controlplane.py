@@ -107,8 +107,8 @@ def programs(environ: Mapping[str, str]) -> tuple[str, str]:
     if not etcd or not apiserver:
         missing = "kube-apiserver" if etcd else "etcd"
         raise MachineError(
-            f"--cluster needs {missing}, which is not installed",
-            hint="put etcd and kube-apiserver on PATH, or in the folder that KUBEBUILDER_ASSETS names",
+            f"{missing} is not installed",
+            hint="put etcd and kube-apiserver on PATH or in KUBEBUILDER_ASSETS, or pass --control-plane built",
         )
     return etcd, apiserver
 

@@ -10,6 +10,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--cluster", action="store_true", help="also bind pods on a real API server, started for the purpose"
     )
+    parser.add_argument(
+        "--control-plane",
+        choices=api.CONTROL_PLANES,
+        help="its etcd and kube-apiserver; by default those installed, if they suit, or else built once and kept",
+    )
     options.add_formats(parser)
 
 
@@ -19,6 +24,7 @@ def run(arguments: Namespace, context: Invocation) -> int:
         sandbox=arguments.sandbox,
         suffix=arguments.suffix,
         cluster=arguments.cluster,
+        control_plane=arguments.control_plane,
         **keywords(context, prints_verdicts=arguments.format == "text"),
     )
     return render.conclusion(report.verdicts, arguments.format)

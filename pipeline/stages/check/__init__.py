@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from pipeline.artifacts import dist
 from pipeline.building import compiling, inspection
@@ -15,23 +16,37 @@ from pipeline.project.layout import Project
 from pipeline.project.tree import Tree
 from pipeline.stages.check import running
 
+if TYPE_CHECKING:
+    from pipeline.stages.check.plane import Request
+
 
 def build_and_check(
-    locked: Locked, platforms: Sequence[str], suffix: str | None, context: Context, options: Options, *, cluster: bool
+    locked: Locked,
+    platforms: Sequence[str],
+    suffix: str | None,
+    context: Context,
+    options: Options,
+    cluster: "Request | None",
 ) -> Iterator[Verdict]:
     """With no `platforms`, checks this machine's and all that are already built."""
     project = locked.project
     if cluster:
-        from pipeline.testcluster import controlplane
+        from pipeline.stages.check import plane
+        from pipeline.stages.check.cluster import check_on_cluster
 
-        controlplane.programs(context.environ)  # so that a missing one costs no build
+        installed = plane.installed(locked.lock, cluster.origin, context)
     tree, built = compiling.build_project(locked, project.dist, platforms, suffix, context, options)
-    yield from check(project, tree, built, context, options, cluster=cluster)
+    yield from check(project, tree, built, context, options)
+    if cluster:
+        # After the scheduler, whose compiled packages they share.
+        programs = installed or plane.built(locked.lock, cluster.planner, context, options)
+        yield from check_on_cluster(project, tree.lock, built, read_configs(project), context, programs)
 
 
 def check(
     project: Project, tree: Tree, built: Built, context: Context, options: Options, *, cluster: bool = False
 ) -> Iterator[Verdict]:
+    """With `cluster`, on the installed control plane too."""
     configs = read_configs(project)
     for name in built.names:
         as_locked = inspection.against_lock(built.folder / name, name, tree)

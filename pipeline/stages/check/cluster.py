@@ -18,21 +18,27 @@ from pipeline.go import versions
 from pipeline.kubernetes import config
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
+from pipeline.stages.check.plane import Programs, release_of, require_within_reach
 from pipeline.testcluster import controlplane
 from pipeline.testcluster.client import ApiError, wait_for
 from pipeline.testcluster.controlplane import ControlPlane, Server
 
 _APPLIED_FIRST = ("Namespace", "CustomResourceDefinition")
 _PATIENCE = 30  # seconds
-_EMULATION_REACH = 3  # minors
 
 
 def check_on_cluster(
-    project: Project, lock: Lock, built: Built, configs: Mapping[str, str], context: Context
+    project: Project,
+    lock: Lock,
+    built: Built,
+    configs: Mapping[str, str],
+    context: Context,
+    programs: Programs | None = None,
 ) -> Iterator[Verdict]:
+    """By default, with the installed etcd and kube-apiserver."""
+    release_of(lock)
+    etcd, apiserver = programs or controlplane.programs(context.environ)
     schedulers = [name for name, program in lock.program.items() if program.kind == "scheduler"]
-    if not schedulers or not lock.kubernetes:
-        raise InputError("this project builds no scheduler", hint="leave out --cluster")
     manifests = []
     for file in project.recipe.manifests:
         manifests += config.objects(read_text(project.file(file)), file)
@@ -43,7 +49,7 @@ def check_on_cluster(
             raise MachineError(f"--cluster cannot run {program} here", hint="use Linux, and build its own platform")
         for label, text in configs.items():
             # A control plane for each, so that no lease or pod of one configuration meets the next.
-            with controlplane.start_installed(context) as plane:
+            with controlplane.launch([etcd], [apiserver], context) as plane:
                 try:
                     token, user = _install(plane, manifests, program)
                 except ApiError as error:
@@ -100,11 +106,9 @@ def scheduling(
     binary: Path, lock: Lock, plane: ControlPlane, token: str, text: str, context: Context
 ) -> Iterator[Server]:
     """The scheduler, running on a control plane with the configuration `text`."""
-    assert lock.kubernetes
-    own, served = versions.line(lock.kubernetes.version)[1], plane.minor
-    if own - served > _EMULATION_REACH:
-        reason = f"kube-apiserver 1.{served} is too old for a 1.{own} scheduler"
-        raise MachineError(reason, hint=f"install kube-apiserver 1.{own - _EMULATION_REACH} or newer")
+    release, served = release_of(lock), plane.minor
+    require_within_reach(served, release)
+    own = versions.line(release)[1]
     argv = [str(binary), "--config=config.yaml", "--secure-port=0"]
     if served < own:
         argv.append(f"--emulated-version=1.{served}")

@@ -75,10 +75,13 @@ def planned(
     go = Go(toolchain.acquire(context, pin).root, context)
     with files.scratch(project.module.parent) as scratch, context.cache.scratch() as nowhere:
         pins = Pins(go, nowhere, previous, upgrade, context, allow_downgrade=allow_downgrade)
-        plan = planner.plan(Draft(project, previous, go, pins), go_section, scratch)
+        draft = Draft(project, previous, go, pins)
+        # First, since without its go.work the module may not resolve at all.
+        in_workspace = surroundings.stop_on_errors(draft.judge_workspace(context.environ))
+        plan = planner.plan(draft, go_section, scratch)
         module = modfile.parse(modfile.decode(plan.contents[project.source / "go.mod"], "go.mod"))
         around = surroundings.judge(project, plan.lock, module, lambda: plan.listing, context, lambda: go)
-        plan.findings.extend(surroundings.stop_on_errors(around))
+        plan.findings.extend([*in_workspace, *surroundings.stop_on_errors(around)])
         if not is_installed(project, plan):
             plan.findings.extend(_lost_edits(project, present))
         yield plan._replace(aftercare=lambda: aftercare.tend(project, go, context))

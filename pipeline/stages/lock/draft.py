@@ -1,6 +1,7 @@
 """The project's Go module, brought in line with its recipe and vendored, in a stub."""
 
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +10,10 @@ from pipeline.core import files, ownership
 from pipeline.core.errors import InputError
 from pipeline.core.report import Finding
 from pipeline.core.text import read_text
-from pipeline.go import gosum, modfile, modpath, modulestxt
+from pipeline.go import gosum, modfile, modpath, modulestxt, workfile
 from pipeline.go.command import Go
 from pipeline.kubernetes import scheduler
-from pipeline.project import patches
+from pipeline.project import patches, workspace
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
 from pipeline.project.patches import Patched
@@ -63,6 +64,13 @@ class Draft:
             raise InputError(f"{go_mod} has no module line", hint="add one, such as `module example.com/scheduler`")
         self.programs = self.recipe.programs(self.module.module)
 
+    def judge_workspace(self, environ: Mapping[str, str]) -> Iterator[Finding]:
+        if not workfile.find(self.project.source, environ):
+            return
+        source = Source(self.project.source, self.module, self._generated(set()))
+        imports = set(source.add(program.package for program in self.programs).add_tests(self.recipe.tests).imports)
+        yield from workspace.judge(self.project, self.module, imports, environ, self.go)
+
     def settle(self, scratch: Path) -> Settled:
         """Selects and vendors, and goes round again for as long as a round shows something new."""
         stub = assembly.make_stub(scratch, self.project, self.text, self.sums.encode())
@@ -80,7 +88,7 @@ class Draft:
         source = Source(self.project.source, self.module, generated)
         source.add(program.package for program in self.programs)
         own = golist.OwnModule(self.go, self.project.source, self.module, generated)
-        findings = list(golist.judge_cgo(own, source, linking.targets(self.recipe, self.programs)))
+        golist.require_no_cgo(own, source, linking.targets(self.recipe, self.programs))
         imports = source.add(lessons.patch_imports).imports.keys() - lessons.unavailable
         source.add_tests(self.recipe.tests)
         if source.bad_imports:
@@ -100,7 +108,7 @@ class Draft:
             lessons.published.update(published)
             return None
         requirers = self.go.requirers(stub)
-        findings += alignment.of_selection(self.recipe, modfile.parse(go_mod), self.pins, requirers)
+        findings = list(alignment.of_selection(self.recipe, modfile.parse(go_mod), self.pins, requirers))
         alignment.stop_on_errors(findings, "take a version of that module that suits this release, or move the pin")
 
         vendored = source.imports.keys() - lessons.unavailable
@@ -116,7 +124,7 @@ class Draft:
         # What we generated last time has no say in what is imported now.
         ours = (scheduler.MAIN_GO, scheduler.IMPORTS_GO)
         emptied = {name: b"" for name in ours if scheduler.is_generated(self.project.source / name)}
-        whole = Source(self.project.source, self.module, emptied | generated).add_tests(["./..."])
+        whole = Source(self.project.source, self.module, emptied | generated, is_built=False).add_tests(["./..."])
         return set(whole.add(self.module.tools, "go.mod").imports)
 
     def _needed(self, own: golist.OwnModule) -> set[str]:
@@ -129,8 +137,7 @@ class Draft:
         named = set(re.findall(lacking, error.detail)) if "provides the package" in error.reason else set()
         of_our_own = {path for path in named - imports if modpath.is_within(path, self.module.module)}
         if of_our_own - {self.module.module}:
-            reason = f"a dependency imports {max(of_our_own)}, a package of your own module, and cannot be vendored"
-            raise InputError(reason, hint="move that package to a module of its own", detail=error.detail)
+            raise linking.imported_back(max(of_our_own), error.detail)
         dispensable = named & imports - self._needed(own) if named and own.folder.is_dir() else set()
         if not dispensable:
             raise error

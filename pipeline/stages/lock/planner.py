@@ -1,10 +1,10 @@
 """Working out a new lock in a scratch folder. Nothing of the project is written here."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pipeline.building import assembly
+from pipeline.building import assembly, golist
 from pipeline.building.plan import Plan
 from pipeline.core.digests import digest_of, hash_tree, tree_digest
 from pipeline.core.errors import InputError
@@ -19,7 +19,7 @@ from pipeline.project.changes import Comparison
 from pipeline.project.layout import Project
 from pipeline.project.lock import Lock
 from pipeline.project.patches import Patched
-from pipeline.project.recipe import KUBERNETES, Recipe
+from pipeline.project.recipe import KUBERNETES, Program, Recipe
 from pipeline.stages.lock import alignment, linking, selection
 from pipeline.stages.lock.draft import Draft, Settled
 from pipeline.stages.lock.pins import Release
@@ -81,12 +81,24 @@ def plan(draft: Draft, go_section: lockfile.Go, scratch: Path) -> Plan:
     )
     _refuse_restamping(lock)
     findings += settled.findings
+    if linked.cgo_only:
+        findings.append(Finding("not-used", "warning", golist.left_out_without_cgo(linked.cgo_only)))
+    findings += _unasked_tags(flags.tags, draft.programs, source.tags)
     findings += _skipped_hunks(settled.patched)
     findings += selection.overruled(draft.module.required(), module.required(), pins, previous)
+    if not previous:
+        findings += selection.moved_on_adoption(draft.module, module)
     own = {"go.sum": go_sum, "go.mod": modfile.encode(settled.go_mod), **settled.generated}
     contents = {project.source / name: content for name, content in own.items()}
     contents[project.root / project.lock_name] = lockfile.dump(lock)
     return Plan(previous, lock, _what_moved(previous, lock, release), findings, contents, stub / "vendor", listing)
+
+
+def _unasked_tags(upstream: Collection[str], programs: list[Program], named: Mapping[str, str]) -> Iterator[Finding]:
+    for tag in upstream:
+        if tag in named and not any(tag in program.tags for program in programs):
+            message = f"{named[tag]} depends on the build tag {tag}, which every build here has, as Kubernetes' does"
+            yield Finding("upstream-tag", "warning", message)
 
 
 def _refuse_restamping(lock: Lock) -> None:

@@ -1,12 +1,14 @@
 """Module selection, which is always left to `go`. We only write the pins into go.mod and ask again."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pipeline.building import assembly
 from pipeline.core.report import Finding
+from pipeline.core.text import listed
 from pipeline.go import modedit, modfile, modpath, versions
 from pipeline.go.command import Go
+from pipeline.go.modfile import ModFile
 from pipeline.kubernetes import staging
 from pipeline.project.lock import Lock
 from pipeline.project.recipe import KUBERNETES, PLACEHOLDER_MODULE
@@ -100,3 +102,14 @@ def overruled(before: Mapping[str, str], after: Mapping[str, str], pins: Pins, p
             message = f"go.mod asked for {path} {asked}; the recipe puts it at {after[path]}"
             findings.append(Finding("realigned", "warning", message, path))
     return findings
+
+
+def moved_on_adoption(before: ModFile, after: ModFile) -> Iterator[Finding]:
+    """A first lock has no earlier one to be compared with, but the go.mod may have been building other versions."""
+    moved = []
+    for path, version in after.required().items():
+        earlier = before.effective_version(path, before.required().get(path, ""))
+        if earlier and not versions.is_placeholder(earlier) and earlier != after.effective_version(path, version):
+            moved.append(f"{path} from {earlier} to {version}")
+    if moved:
+        yield Finding("realigned", "warning", f"to suit the recipe and every import, go.mod has moved {listed(moved)}")
