@@ -27,14 +27,14 @@ class Elf:
             raise ValueError("its section table is missing or cut off")
         header = struct.Struct(f"{self.byte_order}II16xQQ")  # a section's name, type, offset and size
         headers = [header.unpack_from(data, table + index * entry_size) for index in range(count)]
+        if any(offset + size > len(data) for _, kind, offset, size in headers if kind != _NO_BITS):
+            raise ValueError(f"it is cut off after {len(data):,} bytes")
         _, _, names_offset, _ = headers[names_index]
         self.sections: dict[str, range] = {}
         for name_offset, kind, offset, size in headers:
             start = min(names_offset + name_offset, len(data))
             name = data[start : start + 256].partition(b"\0")[0].decode(errors="replace")
             if name and kind != _NO_BITS:
-                if offset + size > len(data):
-                    raise ValueError(f"its section {name} is cut off")
                 self.sections[name] = range(offset, offset + size)
 
     def read(self, section: str, limit: int = limits.TEXT_BYTES) -> bytes:

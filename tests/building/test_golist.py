@@ -17,9 +17,34 @@ def test_cgo_is_refused_only_on_a_platform_that_builds_the_file(app):
     app.fails(2, "lock", saying="needs cgo: clock_arm64.go")
 
 
-def test_optional_cgo_is_named(app):
+def test_each_file_that_only_cgo_would_build_is_named(app, upstream):
+    upstream.publish("example.com/c", "v1.0.0", {"c.go": 'package c\n\nimport "C"\n', "pure.go": "package c\n"})
+    app.write("main.go", miniature.importing("example.com/c"))
     app.write("fast.go", f"//go:build cgo\n\n{CGO}")
-    assert "left out, which `go build` takes where it finds a C compiler: fast.go" in app.ok("lock").lines("warning")
+    app.write("plain.go", "//go:build cgo\n\npackage main\n")
+    names = "example.com/app/fast.go, example.com/app/plain.go, example.com/c/c.go"
+    assert f"takes where it finds a C compiler: {names}" in app.ok("lock").lines("warning")
+    assert "takes where it finds a C compiler: fast.go" in app.ok("build").err
+
+
+def test_own_code_that_depends_on_one_of_upstreams_tags_is_named(app):
+    app.write("labels.go", "//go:build selinux\n\npackage main\n")
+    assert "labels.go depends on the build tag selinux" in app.ok("lock").lines("warning")
+
+
+def test_a_first_lock_names_a_version_that_an_unbuilt_file_has_raised(app):
+    miniature.write_app(app, miniature.importing("example.com/lib"), "require example.com/lib v1.0.0\n")
+    app.write("debug.go", f'//go:build debug\n\npackage main\n\nimport _ "{miniature.CLIENT}/client"\n')
+    assert "example.com/lib from v1.0.0 to v1.1.0" in app.ok("lock").lines("warning")
+
+
+def test_a_bad_link_in_a_package_that_is_not_built_does_not_matter(app):
+    app.write("e2e/e2e.go", "package e2e\n")
+    (app / "e2e/generated.go").symlink_to("../_output/generated.go")
+    (app / "e2e/outside.go").symlink_to(app.write("../outside.go", "package e2e\n"))
+    app.ok("lock")
+    app.write("main.go", miniature.importing("example.com/app/e2e"))
+    app.fails(2, "lock", saying="e2e/generated.go is a link to nothing")
 
 
 @pytest.mark.parametrize("package", ["example.com/private/sdk", "example.com/app/generated"])
@@ -43,6 +68,14 @@ def test_a_dependency_that_imports_the_projects_own_package_is_refused(app, upst
     app.write("api/api.go", "package api\n")
     app.write("main.go", miniature.importing("example.com/back"))
     app.fails(2, "lock", saying="a dependency imports example.com/app/api")
+
+
+def test_a_dependency_that_imports_the_projects_root_package_is_refused_as_such(app, upstream):
+    upstream.publish("example.com/back", "v1.0.0", {"back.go": 'package back\n\nimport _ "example.com/app"\n'})
+    app.write("main.go", "package app\n")
+    app.write("cmd/main.go", miniature.importing("example.com/back"))
+    app.edit("schedforge.toml", "example.com/app", "example.com/app/cmd")
+    app.fails(2, "lock", saying="a dependency imports example.com/app,")
 
 
 def test_an_embedded_link_that_go_refuses_is_refused(app):

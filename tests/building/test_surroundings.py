@@ -57,16 +57,44 @@ def test_a_go_work_that_selects_other_code_is_refused_and_its_hint_carries_it_ov
     assert prints(user) == go_prints(user) == expected
 
 
+def test_a_go_work_that_raises_a_module_through_a_dependency_is_refused(user):
+    user.write("other/go.mod", f"module example.com/other\n\ngo 1.26.0\n\nrequire {miniature.CLIENT} v0.36.0\n")
+    user.write("go.work", "go 1.26.0\nuse .\nuse ./other\n")
+    user.fails(2, "lock", saying="raises example.com/lib to v1.1.0")
+    assert not (user / "go.work.sum").exists()
+
+
+def test_the_hint_carries_over_a_chain_of_modules_that_only_the_go_work_provides(user):
+    for name, body in (("api", 'import _ "example.com/util"'), ("util", 'func init() { print("util ") }')):
+        user.write(f"{name}/go.mod", f"module example.com/{name}\n\ngo 1.26.0\n")
+        user.write(f"{name}/{name}.go", f"package {name}\n\n{body}\n")
+    user.write("more.go", 'package main\n\nimport _ "example.com/api"\n')
+    user.call("go", "work", "init", ".", "api", "util")
+    user.call("bash", "-c", re.search("`(go mod edit .*?)`", user.fails(2, "lock").err)[1])
+    user.ok("lock")
+    assert prints(user) == go_prints(user) == "util lib v1.0.0\n"
+
+
+def test_a_godebug_line_that_the_go_work_hides_is_named(user):
+    user.append("go.mod", "godebug panicnil=1\n")
+    user.call("go", "work", "init", ".")
+    assert "`godebug` for panicnil is used, which go.work hides" in user.ok("lock").lines("warning")
+
+
 def test_a_go_work_above_the_project_is_only_named(user):
     user.write("../go.work", "go 1.26.0\nuse ./project\nuse ./project/lib\n")
     assert "../go.work is not used" in user.ok("build").err
 
 
-def test_a_fix_in_the_projects_vendor_is_refused_and_its_hint_carries_it_over(user):
+@pytest.mark.parametrize("kind", ["mod", "work"])
+def test_a_fix_in_the_projects_vendor_is_refused_and_its_hint_carries_it_over(user, kind):
     need("git")
-    user.call("go", "mod", "vendor")
+    if kind == "work":
+        user.call("go", "work", "init", ".")
+    user.call("go", kind, "vendor")
     assert prints(user) == "lib v1.0.0\n"
-    user.edit(VENDORED, "v1.0.0", "mended")
+    user.write(VENDORED.replace("lib.go", "mended.go"), 'package lib\n\nfunc Name() string { return "lib mended" }\n')
+    (user / VENDORED).unlink()
     user.fails(2, "build", saying="its edits to example.com/lib/lib.go")
     user.fails(1, "lock", "--check", saying="its edits to example.com/lib/lib.go")
 
@@ -74,7 +102,7 @@ def test_a_fix_in_the_projects_vendor_is_refused_and_its_hint_carries_it_over(us
     user.git("add", "vendor")
     user.git("commit", "--message", "Mend it")
     hint = user.fails(2, "lock").err
-    user.call("bash", "-c", re.search("`(go mod vendor &&.*?)`", hint)[1])
+    user.call("bash", "-c", re.search(f"`(go {kind} vendor &&.*?)`", hint)[1])
     user.append("schedforge.toml", '[[patch]]\nfile = "vendor.patch"\n')
     user.ok("lock")
     assert prints(user) == go_prints(user) == "lib mended\n"
@@ -85,6 +113,18 @@ def test_a_file_added_to_the_projects_vendor_is_an_edit(user, name):
     user.call("go", "mod", "vendor")
     user.write(f"vendor/example.com/lib/{name}", "package lib\n")
     user.fails(2, "build", saying=f"example.com/lib/{name}")
+
+
+@pytest.mark.parametrize("name", ["added.rule", "second.rule"])
+def test_adding_or_deleting_an_embedded_file_in_the_projects_vendor_is_an_edit(user, upstream, name):
+    code = 'package rules\n\nimport "embed"\n\n//go:embed *.rule\nvar Files embed.FS\n'
+    upstream.publish("example.com/rules", "v1.0.0", {"rules.go": code, "first.rule": "", "second.rule": ""})
+    user.write("main.go", miniature.importing("example.com/rules"))
+    user.ok("lock")
+    user.call("go", "mod", "vendor")
+    file = user / "vendor/example.com/rules" / name
+    file.unlink() if file.exists() else file.touch()
+    user.fails(2, "build", saying=f"its edits to example.com/rules/{name}")
 
 
 def test_line_ends_and_other_tools_files_in_the_projects_vendor_are_no_edit(user):

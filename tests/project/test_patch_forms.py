@@ -1,6 +1,7 @@
 """Patches in the forms that people have, against a library that a program imports."""
 
 import base64
+import difflib
 import quopri
 import shutil
 import textwrap
@@ -58,6 +59,10 @@ def prints(space):
     shutil.rmtree(space / "build")
     space.ok("build")
     return space.call(space / APP).err.strip()
+
+
+def plain_diff(before, after, *names):
+    return "".join(difflib.unified_diff(before.splitlines(True), after.splitlines(True), *names))
 
 
 def in_mail(encoding, encode):
@@ -156,3 +161,38 @@ def test_a_file_that_diff_names_without_its_changes_stops_lock(user):
             user.write(f"../{folder}/{name}", text)
     user.write("p.patch", user.call("diff", "-ur", "old", "new", cwd="..", check=False).out)
     user.fails(2, "lock", saying="more.go is named without its changes")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("lib.go.orig", "lib.go"), ("lib.go", "lib_fixed.go"), ("/cache/twins@v1.0.0/lib.go", "mine/lib.go")],
+)
+def test_a_diff_of_two_files_lands_on_the_one_that_exists(user, old, new):
+    user.write("p.patch", plain_diff(PUBLISHED["lib.go"], MENDED["lib.go"], old, new))
+    assert prints(user) == "24 3 old"
+
+
+def test_a_diff_with_no_prefixes_does_not_land_on_a_namesake_further_up(user, upstream):
+    upstream.publish("example.com/twins", "v1.0.0", PUBLISHED | {"word.txt": "old\n", "data/word.txt": "old\n"})
+    user.write("p.patch", plain_diff("old\n", "new\n", "data/word.txt.orig", "data/word.txt"))
+    assert prints(user) == "3 3 new"
+
+
+def test_a_moved_hunk_whose_result_is_further_away_is_doubted_but_not_called_released(user, upstream):
+    before, after = (LIB + TWIN.format("A", 9) + TWIN.format("B", factor) for factor in (2, 9))
+    upstream.publish("example.com/twins", "v1.0.0", PUBLISHED | {"lib.go": f"// Later.\n{before}"})
+    user.write("p.patch", plain_diff(before, after, "a/lib.go", "b/lib.go"))
+    user.fails(2, "lock", saying="not certain whether the hunk")
+
+
+def test_a_file_beside_the_code_need_not_fit_and_may_become_a_folder(user, upstream):
+    base = PUBLISHED | {"logo.png": "\0one", "util": "a script\n"}
+    upstream.publish("example.com/twins", "v1.0.0", base)
+    util = {
+        "util": None,
+        "util/util.go": "package util\n",
+        "use.go": 'package lib\n\nimport _ "example.com/twins/util"\n',
+    }
+    carry(user, MENDED | util | {"logo.png": "\0two"}, base=base)
+    assert "skipped: example.com/twins/logo.png" in user.ok("lock").out
+    assert prints(user) == "24 3 né = new"

@@ -48,6 +48,12 @@ def test_a_value_arrives_whole(app, value):
     assert app.call(app / APP).err == value
 
 
+def test_a_backslash_keeps_a_word_in_braces_as_text(app):
+    with_variables(app, {"main.v": '/api/\\{id} \\{version} {version} {"a": {{.B}}}'})
+    app.ok("build")
+    assert app.call(app / APP).err == '/api/{id} {version} v0.0.0 {"a": {{.B}}}'
+
+
 @pytest.mark.parametrize("sandbox", ["host", "bwrap", DOCKER])
 def test_a_value_with_both_quotes_arrives_whole_in_each_sandbox(request, app, sandbox):
     need(*["bwrap"] * (sandbox == "bwrap"))

@@ -63,3 +63,21 @@ def test_a_forks_tag_is_not_taken_for_a_release(space, tag, release):
         space.fails(2, "init", saying="--kubernetes")
     space.ok("init", *([] if release else ["--kubernetes", "1.37.1"]))
     assert 'kubernetes = "v1.37.1"' in space.read("schedforge.toml")
+
+
+@pytest.mark.parametrize(
+    ("command", "imported"), [("hack/gendocs", "cmd/kube-scheduler/app"), ("cmd/scheduler-bench", "pkg/scheduler")]
+)
+def test_init_does_not_take_a_tool_that_imports_the_scheduler_over_a_command_named_as_one(space, command, imported):
+    space.write("go.mod", miniature.usual_go_mod())
+    space.write("cmd/x-scheduler/main.go", miniature.importing("example.com/framework/server"))
+    space.write(f"{command}/main.go", miniature.importing(f"k8s.io/kubernetes/{imported}"))
+    space.fails(2, "init", saying=["any of these may be the scheduler", "cmd/x-scheduler", command])
+
+
+def test_a_tools_file_is_no_command(space):
+    space.write("go.mod", miniature.usual_go_mod())
+    space.write(
+        "hack/tools.go", '//go:build tools\n\npackage main\n\nimport _ "k8s.io/kubernetes/cmd/kube-scheduler/app"\n'
+    )
+    assert "the recipe builds the stock one" in space.ok("init").err

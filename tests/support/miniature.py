@@ -9,6 +9,7 @@ from tests.support.needs import go_env
 GO = go_env("GOVERSION").removeprefix("go") or "1.26.8"
 RECIPE = f'go = "{GO}"\nkubernetes = "v1.37.2"\nkonnectivity = "v0.36.0"\n'
 CLIENT = "sigs.k8s.io/apiserver-network-proxy/konnectivity-client"
+ETCD = "go.etcd.io/etcd/server/v3"
 STAGING = ("apiserver", "client-go", "component-base", "kube-scheduler", "kubectl")
 COMMIT = "c0ffee" + "1" * 34
 APACHE = "Apache License\nVersion 2.0, January 2004\n"
@@ -81,6 +82,7 @@ func NewSchedulerCommand(plugins ...Option) func() error {
 	}
 }
 """
+SERVER_GO = 'package main\n\nimport "k8s.io/component-base/version"\n\nfunc main() { println(version.All()[0]) }\n'
 PLUGIN_GO = """package demo
 
 func New(config string) (string, error) {
@@ -101,6 +103,8 @@ def publish(upstream):
             "client/client.go": f'package client\n\nimport _ "example.com/lib"\n\nconst Version = "client {version}"\n'
         }
         upstream.publish(CLIENT, version, source, go_mod=f"require example.com/lib {needs}\n")
+    for version in ("v3.7.0", "v3.7.4"):
+        upstream.publish(ETCD, version, {"main.go": f'package main\n\nfunc main() {{ println("etcd {version}") }}\n'})
     for release in ("1.36.3", "1.37.1", "1.37.2", "1.38.0"):
         minor = int(release.split(".")[1])
         for module, files, go_mod in release_modules(minor):
@@ -112,12 +116,13 @@ def publish(upstream):
 def release_modules(minor):
     client, lib = {36: ("v0.34.0", "v1.0.0"), 37: ("v0.36.0", "v1.1.0"), 38: ("v0.38.0", "v1.2.0")}[minor]
     requires = f"require {CLIENT} {client}\nrequire example.com/lib {lib}\n"
-    go_mod = f"godebug default=go1.{minor - 12}\n{requires}"
+    go_mod = f"godebug default=go1.{minor - 12}\n{requires}require {ETCD} v3.7.0\n"
     go_mod += "".join(
         f"require k8s.io/{name} v0.0.0\nreplace k8s.io/{name} => ./staging/src/k8s.io/{name}\n" for name in STAGING
     )
     kubectl = {"cmd/kubectl/main.go": 'package main\n\nimport _ "k8s.io/kubectl"\n\nfunc main() {}\n'}
-    yield "k8s.io/kubernetes", {"cmd/kube-scheduler/app/app.go": APP_GO, "LICENSE": APACHE, **kubectl}, go_mod
+    servers = {f"cmd/{name}/main.go": SERVER_GO for name in ("kube-apiserver", "kube-controller-manager")}
+    yield "k8s.io/kubernetes", {"cmd/kube-scheduler/app/app.go": APP_GO, "LICENSE": APACHE} | kubectl | servers, go_mod
     registered = ("logs/json/register", "metrics/prometheus/clientgo", "metrics/prometheus/version")
     base = {f"{path}/doc.go": f"package {path.rpartition('/')[2]}\n" for path in registered}
     base |= {"cli/cli.go": CLI_GO, "cli/cli_test.go": "package cli\n", "version/base.go": VERSION_GO}

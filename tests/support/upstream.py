@@ -9,6 +9,8 @@ from datetime import datetime
 from pipeline.go import modpath, versions
 from tests.support.web import Web
 
+NOON = "2026-06-01T12:00:00Z"
+
 
 class Upstream(Web):
     def __init__(self, tls=None):
@@ -24,12 +26,12 @@ class Upstream(Web):
                 return answer(request) if callable(answer) else answer
         return (200, self.files[request.path]) if request.path in self.files else (404, b"not found")
 
-    def publish(self, module, version, files=None, *, go_mod="", go="1.26.0", commit=None, names=()):
+    def publish(self, module, version, files=None, *, go_mod="", go="1.26.0", commit=None, names=(), at=NOON):
         """`names` are the branches that resolve to it; its commit always does."""
         root = f"/{modpath.escape_path(module)}/@v"
         files = {"go.mod": f"module {module}\n\ngo {go}\n{go_mod}", **(files or {})}
         pseudo = versions.parse_pseudo(version)
-        info = {"Version": version, "Time": f"{pseudo.time:%Y-%m-%dT%H:%M:%SZ}" if pseudo else "2026-06-01T12:00:00Z"}
+        info = {"Version": version, "Time": f"{pseudo.time:%Y-%m-%dT%H:%M:%SZ}" if pseudo else at}
         if commit:
             info["Origin"] = {"VCS": "git", "Hash": commit}
         for name in (version, *names, *([commit, commit[:12], commit[:7]] if commit else ())):
