@@ -46,7 +46,10 @@ class Restamper:
         blanks = {self._go_id_at: bytes(len(go_id)), self._gnu_id_at: bytes(_GNU_ID_BYTES)}
         self._until_fork = hashlib.sha256(b"".join(self._pieces(blanks, 0, self._fork)))
         if self.digest(value) != hashlib.sha256(binary).hexdigest():
-            raise MachineError("this Go makes its build ids in a way that schedforge does not know", hint="give --date")
+            reason = (
+                "the date cannot be searched for: this Go makes its build ids in a way that schedforge does not know"
+            )
+            raise MachineError(reason, hint="name PROGRAM@VERSION, with --date")
 
     def action_id(self, value: str) -> str:
         return _abridged(hashlib.sha256(self._inputs.replace(self._value, value.encode())).digest())
