@@ -39,7 +39,7 @@ def parse(binary: elf.Elf) -> BuildInfo:
     """Raises ValueError, IndexError or struct.error."""
     section = binary.read(".go.buildinfo")
     if not section.startswith(_MAGIC) or not section[15] & _INLINE_STRINGS:
-        raise ValueError("it holds no build info")
+        raise ValueError("it holds no build info of Go 1.18 or later")
     version, rest = _string(section[32:])
     text, _ = _string(rest)
     info = BuildInfo(go=version.decode().removeprefix("go"), is_stripped=".symtab" not in binary.sections)

@@ -27,9 +27,10 @@ class Elf:
             raise ValueError("its section table is missing or cut off")
         header = struct.Struct(f"{self.byte_order}II16xQQ")  # a section's name, type, offset and size
         headers = [header.unpack_from(data, table + index * entry_size) for index in range(count)]
+        _, _, names_offset, _ = headers[names_index]
+        del headers[0]  # it describes no section, and patchelf may have written over it
         if any(offset + size > len(data) for _, kind, offset, size in headers if kind != _NO_BITS):
             raise ValueError(f"it is cut off after {len(data):,} bytes")
-        _, _, names_offset, _ = headers[names_index]
         self.sections: dict[str, range] = {}
         for name_offset, kind, offset, size in headers:
             start = min(names_offset + name_offset, len(data))
