@@ -333,7 +333,7 @@ def reproduce(
     return results.ReproduceResult(
         verdicts=_announced(reproduced.verdicts, context),
         other_changes=reproduced.changes,
-        rebuild=results.Rebuild(*reproduced.rebuild) if reproduced.rebuild else None,
+        rebuild=reproduced.rebuild,
     )
 
 

@@ -10,6 +10,7 @@ from pipeline.artifacts.dist import Binary
 from pipeline.core.report import Finding, Verdict
 from pipeline.project.changes import Change, VersionChange
 from pipeline.project.lock import Lock
+from pipeline.upstream.rebuild import Rebuild
 from pipeline.vulnerabilities.vulnerability import Vulnerability
 
 
@@ -72,22 +73,6 @@ class PublishResult(Report, frozen=True, kw_only=True):
 
 class VerifyResult(Report, frozen=True, kw_only=True):
     path: Path  # what was judged
-
-
-class Rebuild(Struct, frozen=True):
-    """What `reproduce` built, and what that rests on."""
-
-    program: str
-    version: str
-    platform: str
-    commit: str
-    date: datetime
-    sha256: str
-    module_h1: str  # of k8s.io/kubernetes
-    go: str
-    toolchain_h1: str
-    sandbox: str
-    cache_was_empty: bool
 
 
 class ReproduceResult(Differences, frozen=True, kw_only=True):

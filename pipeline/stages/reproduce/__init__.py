@@ -23,6 +23,7 @@ from pipeline.stages.reproduce import output
 from pipeline.stages.reproduce.subject import Subject, against_release
 from pipeline.upstream import build, dating, release, workspace
 from pipeline.upstream.build import Linked, Order, stamp_of
+from pipeline.upstream.rebuild import Rebuild
 from pipeline.upstream.release import Release
 
 _OTHER_CAUSES = "another commit, Go or build cache would do this too, as would a release that upstream built otherwise"
@@ -32,22 +33,6 @@ class Request(NamedTuple):
     sandbox: str = "auto"
     empty_cache: bool = False
     output: Path | None = None
-
-
-class Rebuild(NamedTuple):
-    """What was built, and what that rests on."""
-
-    program: str
-    version: str
-    platform: str
-    commit: str
-    date: datetime
-    sha256: str
-    module_h1: str
-    go: str
-    toolchain_h1: str
-    sandbox: str
-    cache_was_empty: bool
 
 
 class Reproduced(NamedTuple):
