@@ -316,7 +316,7 @@ def reproduce(
 ) -> results.ReproduceResult:
     """Builds a binary that Kubernetes published again, and compares. `subject` is that file, or PROGRAM@VERSION.
 
-    A file says for itself what `commit`, `date` and `platform` are. `output` keeps what was built.
+    A file gives its own date and platform, and must have any `sha256` or `commit`. `output` keeps what was built.
     """
     from pipeline.stages import reproduce as stage
     from pipeline.stages.reproduce import subject as subjects
@@ -324,11 +324,11 @@ def reproduce(
     request = stage.Request(arguments.sandbox(sandbox), empty_cache, arguments.output_folder(output))
     name = os.fspath(subject)
     with _running(progress, environ) as context, context.cache.held():
-        if subjects.is_file(name):
-            arguments.name_unused(context, "with a file", commit=commit, date=date, platform=platform)
-            wanted = subjects.of_file(Path(name), sha256)
-        else:
+        if subjects.names_a_program(name):
             wanted = subjects.of_name(name, platform and arguments.platforms(platform)[0], commit, date, sha256)
+        else:
+            arguments.name_unused(context, "with a file", date=date, platform=platform)
+            wanted = subjects.of_file(Path(name), sha256, commit)
         reproduced = stage.reproduce(wanted, request, context)
     return results.ReproduceResult(
         verdicts=_announced(reproduced.verdicts, context),

@@ -1,9 +1,11 @@
 """Why two binaries differ. Causes come before bytes."""
 
+import contextlib
 from collections import Counter
 from pathlib import Path
 
 from pipeline.core.digests import hash_file
+from pipeline.core.errors import InputError
 from pipeline.go import buildinfo, elf
 from pipeline.go.buildinfo import LinkedModule
 from pipeline.project.changes import Change, changed
@@ -27,7 +29,9 @@ def compare(first: Path, second: Path) -> list[Change]:
         # Another version of a module is other vendored code, which need not be said twice.
         changes = [change for change in changes if change.name != "vendored code"]
     if causes.isdisjoint({"toolchain", "module", "flag"}):
-        changes += _resized_functions(first, second)
+        # A function table that was damaged shows as a section.
+        with contextlib.suppress(InputError):
+            changes += _resized_functions(first, second)
     changes += changed("section", old["section"], new["section"])
     return changes or [Change("bytes", "outside every section", old_hash[:12], new_hash[:12])]
 

@@ -42,9 +42,9 @@ class Restamper:
         self._main_id = "/".join(go_id.decode().split("/")[1:3])
 
         # Up to the value's first place, the hash of the content is the same for every value.
-        self._fork = min(self._places, default=len(binary))
+        self._head_size = min(self._places, default=len(binary))
         blanks = {self._go_id_at: bytes(len(go_id)), self._gnu_id_at: bytes(_GNU_ID_BYTES)}
-        self._until_fork = hashlib.sha256(b"".join(self._pieces(blanks, 0, self._fork)))
+        self._hash_of_head = hashlib.sha256(b"".join(self._pieces(blanks, 0, self._head_size)))
         if self.digest(value) != hashlib.sha256(binary).hexdigest():
             reason = (
                 "the date cannot be searched for: this Go makes its build ids in a way that schedforge does not know"
@@ -65,8 +65,8 @@ class Restamper:
 
     def _edits(self, value: str) -> dict[int, bytes]:
         values = dict.fromkeys(self._places, value.encode())
-        content = self._until_fork.copy()
-        for piece in self._pieces(values, self._fork):
+        content = self._hash_of_head.copy()
+        for piece in self._pieces(values, self._head_size):
             content.update(piece)
         action = self.action_id(value)
         gnu_id = bytearray(hashlib.sha256(f"{action}/{self._main_id}/{action}".encode()).digest()[:_GNU_ID_BYTES])

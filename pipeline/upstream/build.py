@@ -8,7 +8,6 @@ from msgspec import structs
 
 from pipeline.core.context import Events
 from pipeline.core.digests import hash_tree, tree_digest
-from pipeline.core.errors import InputError
 from pipeline.go import restamp, versions
 from pipeline.go.command import Go
 from pipeline.go.compiler import Compiler, Flags
@@ -71,9 +70,6 @@ def _stamps(order: Order) -> str:
     values = scheduler.stamp(version, order.commit, stamp_of(order.date), modified=False).variables
     if versions.is_prerelease(version):
         values["gitMinor"] += "+"
-    for key in set(scripts.stamp_keys) - values.keys():
-        reason = f"Kubernetes {version} stamps its binaries with {key}, whose value schedforge does not know"
-        raise InputError(reason, hint="try a newer schedforge")
     return " ".join(
         f"-X {package}.{key}={values[key]}" for key in scripts.stamp_keys for package in scripts.stamp_packages
     )

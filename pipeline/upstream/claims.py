@@ -1,8 +1,6 @@
 """What a binary says of itself, read without running it. A claim only chooses what is built."""
 
-import contextlib
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from posixpath import basename
@@ -21,7 +19,6 @@ COMMIT = "[0-9a-f]{40}"
 # The linker ends each value that it is given with a zero byte, as the compiler does not.
 _VERSION_STAMP = re.compile(rb"(v1\.[0-9]{2,3}\.[0-9]{1,3}(?:[-+][\w.+-]{1,80})?)\0")
 _DATE_STAMP = re.compile(rb"(20[0-9]{2}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z)\0")
-_ASK_THE_MAKER = "only Kubernetes' own binaries can be reproduced; ask whoever built this one for their recipe"
 
 
 class Claims(NamedTuple):
@@ -42,16 +39,16 @@ class Claims(NamedTuple):
 def read(path: Path) -> Claims:
     """Refuses a file that plainly is not one of Kubernetes' own."""
     if path.stat().st_size > limits.BINARY_BYTES:
-        raise InputError(f"{path.name} is larger than {limits.human_size(limits.BINARY_BYTES)}", hint=_ASK_THE_MAKER)
+        raise InputError(f"{path.name} is larger than {limits.human_size(limits.BINARY_BYTES)}", hint="name a binary")
     with elf.opened(path) as binary:
         info = buildinfo.parse(binary)
         constants = binary.read(".rodata", limits.BINARY_BYTES)
     version = _version(info, constants)
-    if objection := next(_objections(info, version), None):
-        is_ours = parse_build_id(info.build_id)
-        hint = "schedforge built it; use `schedforge verify --rebuild` on its release" if is_ours else _ASK_THE_MAKER
-        raise InputError(f"{path.name} {objection}", hint=hint)
-    committed = datetime.fromisoformat(info.settings["vcs.time"])
+    committed = _date(info.settings.get("vcs.time", ""))
+    objection = _objection(info, version)
+    if objection or not committed:
+        raise InputError(f"{path.name} {objection or 'does not say when it was committed'}", hint=_hint(info))
+    dates = (_date(stamp.decode()) for stamp in _DATE_STAMP.findall(constants))
     return Claims(
         package=info.package,
         version=version,
@@ -59,27 +56,33 @@ def read(path: Path) -> Claims:
         go=info.go,
         commit=info.settings["vcs.revision"],
         committed=committed,
-        date=min((date for date in _dates(constants) if date >= committed), default=None),
+        date=min((date for date in dates if date and date >= committed), default=None),
         build_id=info.build_id,
     )
 
 
-def _objections(info: BuildInfo, version: str | None) -> Iterator[str]:
+def _objection(info: BuildInfo, version: str | None) -> str | None:
     """In words that follow the file's name."""
     named = f" ({version})" if version else ""
     if not modpath.is_within(info.package, "k8s.io"):
-        yield f"is the program {info.package}{named}, which is not one of Kubernetes'"
+        return f"is the program {info.package}{named}, which is not one of Kubernetes'"
     if info.settings.get("CGO_ENABLED") != "0":
-        yield f"was built with cgo{named}, so its bytes depend on a C compiler"
+        return f"was built with cgo{named}, so its bytes depend on a C compiler"
     if _platform(info) not in PLATFORMS:
-        yield f"is for {_platform(info)}, and not for one of {', '.join(PLATFORMS)}"
+        return f"is for {_platform(info)}, and not for one of {', '.join(PLATFORMS)}"
     if not re.fullmatch(GO_RELEASE, info.go):
-        yield f"was built by Go {info.go}, which is not an official release"
-    has_time = list(_dates(f"{info.settings.get('vcs.time')}\0".encode()))
-    if not re.fullmatch(COMMIT, info.settings.get("vcs.revision", "")) or not has_time:
-        yield f"is a vendor's build{named}: unlike Kubernetes' own, it was not built in a git checkout"
+        return f"was built by Go {info.go}, which is not an official release"
+    if not re.fullmatch(COMMIT, info.settings.get("vcs.revision", "")):
+        return f"is a vendor's build{named}: unlike Kubernetes' own, it was not built in a git checkout"
     if info.settings.get("vcs.modified") != "false":
-        yield f"is a vendor's build{named}: it was built from a modified checkout"
+        return f"is a vendor's build{named}: it was built from a modified checkout"
+    return None
+
+
+def _hint(info: BuildInfo) -> str:
+    if parse_build_id(info.build_id):
+        return "schedforge built it; use `schedforge verify --rebuild` on its release"
+    return "only what Kubernetes itself builds without cgo can be reproduced; check this one by its publisher's digest"
 
 
 def _platform(info: BuildInfo) -> str:
@@ -95,7 +98,8 @@ def _version(info: BuildInfo, constants: bytes) -> str | None:
     return max(stamped, key=stamped.count, default=None)
 
 
-def _dates(constants: bytes) -> Iterator[datetime]:
-    for text in _DATE_STAMP.findall(constants):
-        with contextlib.suppress(ValueError):
-            yield datetime.fromisoformat(text.decode())
+def _date(text: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z")
+    except ValueError:
+        return None

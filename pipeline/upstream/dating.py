@@ -20,16 +20,11 @@ _BUILD_ID_WINDOW = timedelta(days=1)  # a try costs microseconds, and not a pass
 
 def by_digest(binary: Restamper, committed: datetime, sha256: str, events: Events) -> datetime | None:
     dates = list(_seconds(committed, WINDOW))
+    events.step(f"trying each second from {stamp_of(dates[0])} to {stamp_of(dates[-1])}")
     pool = ThreadPoolExecutor(machine.resources().cpus)
     try:
-        with events.counting(
-            f"trying each second from {stamp_of(dates[0])} to {stamp_of(dates[-1])}", len(dates)
-        ) as tick:
-            for date, digest in zip(dates, pool.map(binary.digest, map(stamp_of, dates)), strict=True):
-                if digest == sha256:
-                    return date
-                tick()
-        return None
+        digests = pool.map(binary.digest, map(stamp_of, dates))
+        return next((date for date, digest in zip(dates, digests, strict=True) if digest == sha256), None)
     finally:
         pool.shutdown(cancel_futures=True)
 

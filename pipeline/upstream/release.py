@@ -5,25 +5,30 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.core.errors import InputError
-from pipeline.go import versions
+from pipeline.core.errors import InputError, MachineError
+from pipeline.go import failures, versions
 from pipeline.go.command import Download, Go
 from pipeline.project.recipe import KUBERNETES
 from pipeline.upstream import scripts
 from pipeline.upstream.scripts import Scripts
 
 _OLDEST_LINE = (1, 35)
+_NO_TIME = "0001-01-01T00:00:00Z"  # as Go writes it
 _OWN_TAG = r"v1\.(0|[1-9][0-9]*)\.(0|[1-9][0-9]*)(-(alpha|beta|rc)\.[0-9]+)?"
 
 
 class Release(NamedTuple):
     version: str
-    module: Download  # its commit is empty unless the proxy gives it
+    module: Download
+    commit: str  # empty unless the proxy gives it
+    committed: datetime
     scripts: Scripts
 
-    @property
-    def committed(self) -> datetime:
-        return datetime.fromisoformat(self.module.time)
+
+class _Tag(NamedTuple):
+    version: str
+    commit: str
+    committed: datetime | None
 
 
 def require_supported(version: str) -> None:
@@ -41,16 +46,33 @@ def require_supported(version: str) -> None:
 
 def fetch(version: str, go: Go, nowhere: Path) -> Release:
     module = go.download(nowhere, KUBERNETES, version)
-    if not module.time:
+    tags = _ask_proxy([version], go)
+    if not tags or not tags[0].committed:
         hint = "the binaries hold that time; set GOPROXY to a proxy that gives it"
-        raise InputError(f"the module proxy does not say when Kubernetes {version} was committed", hint=hint)
-    return Release(version, module, scripts.read(module.folder))
+        raise MachineError(f"the module proxy does not say when Kubernetes {version} was committed", hint=hint)
+    return Release(version, module, tags[0].commit, tags[0].committed, scripts.read(module.folder))
 
 
-def committed_at(time: datetime, go: Go, nowhere: Path) -> str | None:
-    """The release whose commit has this time, for a binary that does not hold its version."""
-    tags = go.run(nowhere, "list", "-m", "-versions", KUBERNETES).split()[1:]
-    recent = [f"{KUBERNETES}@{tag}" for tag in tags if versions.line(tag) >= _OLDEST_LINE]
-    answers = go.json(nowhere, "list", "-m", "-e", "-json", *recent) if recent else []
-    times = {datetime.fromisoformat(answer["Time"]): answer["Version"] for answer in answers if "Time" in answer}
-    return times.get(time)
+def versions_of(commit: str, committed: datetime, go: Go, nowhere: Path) -> list[str]:
+    """The releases that may be this commit, for a binary that does not hold its version."""
+    listed = go.run(nowhere, "list", "-m", "-versions", KUBERNETES).split()[1:]
+    tags = _ask_proxy([version for version in listed if versions.line(version) >= _OLDEST_LINE], go)
+    of_that_time = [tag for tag in tags if tag.committed == committed]
+    return [tag.version for tag in of_that_time if tag.commit == commit] or [tag.version for tag in of_that_time]
+
+
+def _ask_proxy(wanted: list[str], go: Go) -> list[_Tag]:
+    """With an empty module cache: a build in any checkout of Kubernetes writes its own commit into the usual one."""
+    queries = [f"{KUBERNETES}@{version}" for version in wanted]
+    with go.cache.scratch() as scratch:
+        env = {"GOMODCACHE": str(scratch / "modules")}
+        answers = go.json(scratch, "list", "-m", "-e", "-json", *queries, env=env) if queries else []
+    tags = []
+    for answer in answers:
+        if "Error" in answer:
+            failures.raise_if_passing(answer["Error"]["Err"])
+            continue
+        time = datetime.fromisoformat(answer.get("Time", _NO_TIME))
+        commit = answer.get("Origin", {}).get("Hash", "")
+        tags.append(_Tag(answer["Version"], commit, time if time.year > 1 else None))
+    return tags

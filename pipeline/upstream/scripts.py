@@ -12,6 +12,7 @@ from pipeline.project.recipe import GO_RELEASE, KUBERNETES
 
 STAGING = "staging/src/"
 
+_KNOWN_STAMPS = ("buildDate", "gitCommit", "gitMajor", "gitMinor", "gitTreeState", "gitVersion")
 _TARGET_LISTS = r"(?:local targets|KUBE_CLIENT_TARGETS)=\(([^)]*)\)"
 
 
@@ -39,13 +40,17 @@ def read(module: Path) -> Scripts:
     golang, version = _Script(module, "hack/lib/golang.sh"), _Script(module, "hack/lib/version.sh")
     packages = {basename(target): _package(target) for target in golang.words(_TARGET_LISTS, "programs")}
     static = golang.words(r"KUBE_STATIC_BINARIES=\(([^)]*)\)", "programs without cgo")
+    stamp_keys = version.words(r'(?m)^\s*add_ldflag "(\w+)"', "version variables")
+    if unknown := [key for key in stamp_keys if key not in _KNOWN_STAMPS]:
+        reason = f"{module.name} stamps its binaries with {listed(unknown)}, whose value schedforge does not know"
+        raise InputError(reason, hint="try a newer schedforge")
     return Scripts(
         go=_Script(module, ".go-version").words(rf"\A\s*({GO_RELEASE})\s*\Z", "Go release")[0],
         packages=packages,
         static=sorted(packages.keys() & static),
         tags=list(_tags(golang)),
         stamp_packages=version.words(r"-X '([\w./-]+)\.\$\{key\}=", "version packages"),
-        stamp_keys=version.words(r'(?m)^\s*add_ldflag "(\w+)"', "version variables"),
+        stamp_keys=stamp_keys,
     )
 
 

@@ -16,11 +16,15 @@ from pipeline.upstream.scripts import STAGING
 _EDITED_CACHE = "Go's module cache was edited; run `go clean -modcache`, or set GOMODCACHE to an empty folder"
 
 
-def assemble(release: Release, root: Path, go: Go) -> None:
-    """Makes `root`, with vendor/. Go checks a module only as it arrives, so each is checked here again."""
+def assemble(release: Release, root: Path, go: Go) -> list[str]:
+    """Makes `root`, with vendor/, and returns its own modules.
+
+    Go checks a module only as it arrives, so each is checked here again.
+    """
     _copy_checked(release.module.folder, root, f"{KUBERNETES}@{release.version}", release.module.h1)
     version = staging.version_for(release.version)
-    wanted = [f"{module}@{version}" for module in _staging_modules(root)]
+    modules = _staging_modules(root)
+    wanted = [f"{module}@{version}" for module in modules]
     for download in go.json(root.parent, "mod", "download", "-json", "--", *wanted):
         module = download["Path"]
         _copy_checked(Path(download["Dir"]), root / STAGING / module, f"{module}@{version}", download["Sum"])
@@ -34,6 +38,7 @@ def assemble(release: Release, root: Path, go: Go) -> None:
     # Go stamps the commit only where it sees a repository. It has a file, since a sandbox may be sent no bare folder.
     (root / ".git").mkdir()
     (root / ".git/HEAD").touch()
+    return [KUBERNETES, *modules]
 
 
 def settings(root: Path | str) -> dict[str, str]:

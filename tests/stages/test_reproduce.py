@@ -74,12 +74,12 @@ def test_each_sandbox_gives_the_same_bytes_from_an_empty_cache(space, release, e
     assert int(result.err.partition("compiling ")[2].split()[0]) > 20
 
 
-@pytest.mark.parametrize("section", [".text", ".rodata", ".note.go.buildid"])
+@pytest.mark.parametrize("section", [".text", ".rodata", ".note.go.buildid", ".gopclntab"])
 def test_one_flipped_byte_is_found_and_placed(space, release, section):
     published = release().install("kube-scheduler", LATER)
     with elf.opened(published) as binary:
         span = binary.sections[section]
-    flip_byte(published, span[len(span) // 2])
+    flip_byte(published, span[12 if section == ".gopclntab" else len(span) // 2])
     result = space.fails(1, "reproduce", published, "--json")
     assert [change["name"] for change in result.json["changes"]] == [section]
     assert "tamper" not in result.text
@@ -126,6 +126,7 @@ def test_a_file_that_is_not_upstreams_own_is_refused_before_anything_is_fetched(
         app.write("cgo", whole.replace(b"CGO_ENABLED=0", b"CGO_ENABLED=1")): "was built with cgo",
         app.write("plan9", whole.replace(b"GOOS=linux", b"GOOS=plan9")): "is for plan9/",
         app.write("patched", whole.replace(b"go1.26.", b"go1.26x")): "not an official release",
+        app.write("undated", whole.replace(b"vcs.time=2", b"vcs.time= ")): "does not say when it was committed",
         app.write("cut", whole[: len(whole) // 2]): "cut off",
         app.write("page", "<html>"): "cannot be read as a Go binary",
         app.write("empty", ""): "cannot be read as a Go binary",
@@ -137,7 +138,29 @@ def test_a_file_that_is_not_upstreams_own_is_refused_before_anything_is_fetched(
     for file, words in refusals.items():
         app.fails(2, "reproduce", file, saying=words)
     app.fails(1, "reproduce", app.write("whole", whole), "--sha256", "0" * 64, saying="not the one that was given")
+    app.fails(1, "reproduce", "whole", "--commit", OTHER_COMMIT, saying=f"claims the commit {repository.commit}")
     assert upstream.requests == []
+
+
+def test_the_commit_is_the_proxys_and_not_what_a_local_build_left_in_gos_cache(space, release):
+    repository = release()
+    repository.checkout.git("commit", "--amend", "--message", "Ours")
+    repository.checkout.git("tag", "--force", repository.version)
+    space.fails(1, "reproduce", repository.install("mounter", SOON), saying=f"v1.37.5 is {repository.commit}, and not")
+
+
+def test_a_proxy_that_gives_no_time_is_at_fault(space, release, upstream):
+    published = release().install("mounter", SOON)
+    upstream.overrides["v1.37.5.info"] = (200, b'{"Version": "v1.37.5"}')
+    space.fails(3, "reproduce", published, saying="does not say when Kubernetes v1.37.5 was committed")
+
+
+def test_releases_of_one_second_are_told_apart_by_their_commits_if_the_proxy_answers(space, release, upstream):
+    published = release().install("kube-log-runner", SOON)
+    release("v1.38.5", {"README.md": "Another."})
+    assert "kube-log-runner v1.37.5" in space.ok("reproduce", published).lines("ok           rebuild")
+    upstream.overrides["v1.37.5.info"] = (503, b"busy")
+    space.fails(3, "reproduce", published, saying="the module proxy failed to answer")
 
 
 def test_a_file_with_no_version_whose_commit_no_release_has_is_refused(space, release):
@@ -207,6 +230,8 @@ def test_only_our_own_output_is_replaced(space, release):
     published = release().install("mounter", SOON)
     for date in (LATER, SOON):
         space.ok("reproduce", "mounter@v1.37.5", "--date", date, "--output", "bin/mounter")
+    wrong = ("--date", LATER, "--sha256", "0" * 64)
+    space.fails(1, "reproduce", "mounter@v1.37.5", *wrong, "--output", "bin/mounter", saying="is left as it was")
     assert (space / "bin/mounter").read_bytes() == published.read_bytes()
     (space / "link").symlink_to("nowhere")
     for taken in (published, "link", "bin", "bin/mounter/below"):

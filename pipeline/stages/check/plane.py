@@ -65,12 +65,17 @@ def require_within_reach(served: int, release: str) -> None:
 def installed(lock: Lock, origin: str | None, context: Context) -> Programs | None:
     """None if ours are to be used. It is quick, so that a refusal costs no build."""
     release = release_of(lock)
+    if not machine.host().startswith("linux-"):
+        raise MachineError("--cluster runs the scheduler on this machine, which is not Linux", hint="leave it out")
     if origin == "built":
         return None
     try:
         programs = Programs(*controlplane.programs(context.environ))
-        printed = process.run([programs.apiserver, "--version"], env={}, cwd=Path("/"), timeout=30).stdout
-        if served := re.search(r"v1\.([0-9]+)\.", printed):
+        asked = process.run([programs.apiserver, "--version"], env={}, cwd=Path("/"), timeout=30)
+        if asked.status:
+            hint = "mend it, or pass --control-plane built"
+            raise MachineError(f"{programs.apiserver} does not run", hint=hint, detail=asked.stderr)
+        if served := re.search(r"v1\.([0-9]+)\.", asked.stdout):
             require_within_reach(int(served[1]), release)
     except MachineError as error:
         if origin == "installed":
@@ -96,8 +101,6 @@ def built(lock: Lock, planner: Planner, context: Context, options: Options) -> P
 
 def _build(lock: Lock, root: Path, planner: Planner, context: Context, options: Options) -> Path:
     """Returns the folder of the programs."""
-    if not machine.host().startswith("linux-"):
-        raise MachineError("a control plane that schedforge builds runs only on Linux", hint="use Linux")
     wanted = {
         "go": lock.go.version,
         "kubernetes": release_of(lock),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.core import files, ownership
-from pipeline.core.context import Cache
+from pipeline.core.context import Cache, Context
 from pipeline.core.digests import digest_of, hash_file
 
 
@@ -14,11 +14,15 @@ def require_room(path: Path, cache: Cache) -> None:
     ownership.refuse(in_the_way, "name another file with --output")
 
 
-def write(binary: Path, path: Path, cache: Cache) -> None:
-    require_room(path, cache)
+def write(binary: Path, path: Path, context: Context, *, may_replace: bool) -> None:
+    require_room(path, context.cache)
+    if path.exists() and not may_replace:
+        context.events.warn(f"{path} is left as it was, since this build is not the expected one")
+        return
     with files.replacing(path, executable=True) as file:
         file.write(binary.read_bytes())
-    _mark(path, cache).touch()
+    _mark(path, context.cache).touch()
+    context.events.step(f"wrote what was built to {path}")
 
 
 def _mark(path: Path, cache: Cache) -> Path:

@@ -1,7 +1,6 @@
 """What is to be reproduced: from a file's claims, or from PROGRAM@VERSION and the options."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +8,10 @@ from typing import NamedTuple
 from pipeline.building.compiling import native_platform
 from pipeline.core.digests import hash_file
 from pipeline.core.errors import InputError, VerificationError
-from pipeline.core.report import Verdict
 from pipeline.project.recipe import normalise_query
 from pipeline.upstream import claims, release
 from pipeline.upstream.build import stamp_of
 from pipeline.upstream.claims import Claims
-from pipeline.upstream.release import Release
 
 
 class Subject(NamedTuple):
@@ -35,11 +32,13 @@ class Subject(NamedTuple):
         return ", ".join(facts)
 
 
-def is_file(name: str) -> bool:
-    return Path(name).exists() or not re.fullmatch(r"[\w.-]+@[^/]*", name)
+def names_a_program(name: str) -> bool:
+    """As PROGRAM@VERSION. A file of that name comes first."""
+    return bool(re.fullmatch(r"[\w.-]+@[^/]*", name)) and not Path(name).exists()
 
 
-def of_file(path: Path, sha256: str | None) -> Subject:
+def of_file(path: Path, sha256: str | None, commit: str | None) -> Subject:
+    """It must have the digest and the commit that are given."""
     if not path.is_file():
         hint = "name a binary that Kubernetes published, or a program and a release: kube-scheduler@v1.37.1"
         raise InputError(f"{path} is not a file", hint=hint)
@@ -48,6 +47,11 @@ def of_file(path: Path, sha256: str | None) -> Subject:
     if sha256 and _digest(sha256) != digest:
         hint = "this is not the file that the digest was published for; download it again"
         raise VerificationError(f"{path.name} has sha256:{digest}, and not the one that was given", hint=hint)
+    if commit and _hexadecimal(commit, 40, "a whole commit") != said.commit:
+        hint = "this file is not of the release that you mean"
+        raise VerificationError(
+            f"{path.name} claims the commit {said.commit}, and not the one that was given", hint=hint
+        )
     if said.version:
         release.require_supported(said.version)
     return Subject(said.program, said.version, said.platform, said.commit, said.date, digest, path, said)
@@ -86,22 +90,3 @@ def _date(text: str) -> datetime:
     if not date.tzinfo or date.microsecond or not 2000 <= date.year < 2100:
         raise InputError(f"{text!r} is not a second of this century with its time zone", hint=hint)
     return date
-
-
-def against_release(subject: Subject, published: Release, package: str) -> Iterator[Verdict]:
-    """What the proxy and the release's own files say of the claims."""
-    version, said = published.version, subject.claims
-    if said and said.package != package:
-        yield Verdict("claims", "failed", f"the {said.program} of {version} is {package}, and not {said.package}")
-    if said and said.go != published.scripts.go:
-        yield Verdict("claims", "failed", f"{version} names Go {published.scripts.go}, and not {said.go}")
-    if said and said.committed != published.committed:
-        times = f"{stamp_of(published.committed)}, and not at {stamp_of(said.committed)}"
-        yield Verdict("commit", "failed", f"the proxy says that {version} was committed at {times}")
-    elif not published.module.commit:
-        yield Verdict("commit", "not checked", f"the proxy does not say whether {version} is {subject.commit}")
-    elif subject.commit == published.module.commit:
-        yield Verdict("commit", "ok", f"{version} is {subject.commit}, as the proxy says")
-    else:
-        commits = f"{published.module.commit}, and not {subject.commit}"
-        yield Verdict("commit", "failed", f"the proxy says that {version} is {commits}")

@@ -43,6 +43,8 @@ def test_installed_programs_that_were_asked_for_are_never_replaced_by_a_build(ba
     bare.fails(3, *check, saying="etcd is not installed")
     install(bare, "v1.33.9")
     bare.fails(3, *check, saying="kube-apiserver 1.33 is too old for a 1.37 scheduler")
+    install(bare, "; exit 1")
+    bare.fails(3, *check, saying="kube-apiserver does not run")
 
 
 def test_a_control_plane_is_built_once_for_the_projects_release_and_again_if_it_is_damaged(bare):
