@@ -36,7 +36,7 @@ _PATTERNS = (
     '"d/c d.txt"',
     "`d/a.txt`",
 )
-_HEADER_PLACES = ("k.h", "_k.h", "k.inc", "inc/k.h", "../shared/k.h", "testdata/k.h")
+_HEADER_PLACES = ("k.h", "_k.h", "k.inc", "inc/k.h", "../common/k.h", "testdata/k.h")
 
 _EMBEDDING = """package {package}
 
