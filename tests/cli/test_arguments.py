@@ -10,7 +10,7 @@ from pipeline import api
 from pipeline.cli.main import VERBS
 from tests.support.workspace import RELEASE, REPOSITORY
 
-REQUIRED = {"diff": ["a", "b"], "resolve": ["example.com/lib@latest"]}
+REQUIRED = {"diff": ["a", "b"], "reproduce": ["mounter@v1.37.1"], "resolve": ["example.com/lib@latest"]}
 
 
 def options_with_values():

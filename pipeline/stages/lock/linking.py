@@ -27,7 +27,7 @@ _ROW = "\t".join(
 class Linking(NamedTuple):
     programs: dict[str, lock.Program]
     modules: set[str]
-    cgo_only: set[str]  # the files, of any module, that would be built if cgo were on
+    cgo_only: frozenset[str] = frozenset()  # the files, of any module, that would be built if cgo were on
 
 
 def targets(wanted: recipe.Recipe, programs: list[recipe.Program], *, with_tests: bool = False) -> Iterator[Target]:
@@ -44,7 +44,8 @@ def survey(go: Go, module: Path, programs: list[recipe.Program], wanted: recipe.
     # Go keeps an index of its module cache, which makes that the faster to list; only patches need the vendor tree.
     mode = "-mod=vendor" if wanted.patch else "-mod=readonly"
     own_module = modfile.read(module / "go.mod").module
-    linking = Linking({}, set(), set())
+    linking = Linking({}, set())
+    cgo_only: set[str] = set()
     for program in programs:
         command = ("list", mode, f"-tags={','.join(flags.with_tags(program.tags).tags)}", "-e")
         for platform in sorted(wanted.platforms):
@@ -61,8 +62,8 @@ def survey(go: Go, module: Path, programs: list[recipe.Program], wanted: recipe.
                 if ignored_files:
                     ignored[package] = set(ignored_files.split("/"))
             linking.programs.setdefault(program.name, lock.Program.of(program, len(rows)))
-            linking.cgo_only.update(_taken_with_cgo(go, module, command, target, ignored))
-    return linking
+            cgo_only.update(_taken_with_cgo(go, module, command, target, ignored))
+    return linking._replace(cgo_only=frozenset(cgo_only))
 
 
 def imported_back(package: str, detail: str = "") -> InputError:

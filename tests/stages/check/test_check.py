@@ -85,7 +85,7 @@ def test_go_tests_run_in_the_sandbox_with_their_testdata(built):
 
 
 def test_cluster_says_what_is_not_installed(built):
-    built.at(PATH="").fails(3, "check", "--cluster", saying="KUBEBUILDER_ASSETS")
+    built.at(PATH="").fails(3, "check", "--cluster", "--control-plane", "installed", saying="KUBEBUILDER_ASSETS")
 
 
 def test_the_scheduler_runs_as_the_account_of_the_workload_that_names_it():
