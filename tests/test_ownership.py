@@ -118,6 +118,14 @@ def test_an_edit_to_the_vendor_tree_is_named_when_a_new_lock_replaces_it(built):
     assert "lib/lib.go (changed)" in built.ok("lock", "--upgrade", "example.com/lib").out
 
 
+@pytest.mark.parametrize("verb", ["lock", "vendor", "build"])
+def test_the_scratch_folder_of_a_killed_run_goes_even_when_there_is_nothing_to_do(built, verb):
+    abandoned = built / "build/.partial-0123456789ab"
+    (abandoned / "stub").mkdir(parents=True)
+    built.ok(verb)
+    assert not abandoned.exists()
+
+
 def test_dist_is_shared_with_other_tools_and_an_edited_record_removes_none_of_their_files(built):
     kept = [plant(built, name, "file") for name in ("dist/package.whl", f"dist/{NATIVE}/notes", "dist/.partial-mine")]
     built.edit("dist/build.json", "kube-scheduler", "notes")

@@ -34,6 +34,7 @@ def prepare(
     """
     project, lock = locked.project, locked.lock
     ownership.require_room(project)
+    files.sweep(project.module.parent)  # a run that was killed late leaves its scratch beside a finished tree
     memo = None if reread else context.cache.memo(project.module)
     found = hash_tree(project.module, memo=memo)
     vendored = below(found, "vendor")
