@@ -36,7 +36,7 @@ _PROGRAMS = [
         "kind": "scheduler",
     },
 ]
-_CPU_MINUTES = 8  # to build all three, once the scheduler's packages are compiled
+_CPU_MINUTES = 5  # to build all three, once the scheduler's packages are compiled
 
 
 class Request(NamedTuple):
